@@ -1,0 +1,1 @@
+"""Ballast beside kube-scheduler, on a real control plane."""

@@ -1,0 +1,1 @@
+"""Ballast, a Kubernetes secondary scheduler."""

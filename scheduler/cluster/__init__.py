@@ -1,0 +1,1 @@
+"""What the scheduler knows: node columns, the pod ledger, holds and kept counts."""

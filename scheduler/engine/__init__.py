@@ -1,0 +1,1 @@
+"""Queue and cycle: events in, instructions out."""
