@@ -1,0 +1,333 @@
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: ballast-system
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+# Source: ballast/templates/scheduler/priority-class.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: ballast
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+value: 1000000000
+description: Ballast's own pods, which no workload that they place should displace.
+
+---
+# Source: ballast/templates/scheduler/disruption-budget.yaml
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: ballast
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  maxUnavailable: 1
+  # A replica that cannot start must not block a node's drain.
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ballast
+      app.kubernetes.io/instance: "ballast"
+      app.kubernetes.io/component: scheduler
+
+---
+# Source: ballast/templates/scheduler/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ballast
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+---
+# Source: ballast/templates/scheduler/config.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: ballast
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+data:
+  config.yaml: |
+    apiVersion: kubescheduler.config.k8s.io/v1
+    kind: KubeSchedulerConfiguration
+    leaderElection:
+      leaderElect: true
+    profiles:
+    - schedulerName: ballast
+
+---
+# Source: ballast/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ballast
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [""]
+    resources: [namespaces, nodes, replicationcontrollers, services]
+    verbs: [get, list, watch]
+  # Preemption deletes its victims.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, delete]
+  - apiGroups: [""]
+    resources: [pods/binding]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  # A volume that waits for its first consumer is bound by the scheduler.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [get, list, watch, update, patch]
+  - apiGroups: [apps]
+    resources: [replicasets, statefulsets]
+    verbs: [get, list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch]
+  - apiGroups: [storage.k8s.io]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses, volumeattachments]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.x-k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+# Source: ballast/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ballast
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ballast
+subjects:
+  - kind: ServiceAccount
+    name: ballast
+    namespace: ballast-system
+---
+# Source: ballast/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ballast-lease
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  # RBAC cannot limit a create by name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: ["ballast"]
+    verbs: [get, list, watch, update]
+---
+# Source: ballast/templates/scheduler/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ballast-lease
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: ballast-lease
+subjects:
+  - kind: ServiceAccount
+    name: ballast
+    namespace: ballast-system
+
+---
+# Source: ballast/templates/scheduler/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ballast
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    # An extra pod would need an extra node, which a small cluster may not have.
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: ballast
+      app.kubernetes.io/instance: "ballast"
+      app.kubernetes.io/component: scheduler
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: scheduler
+        app.kubernetes.io/instance: ballast
+        app.kubernetes.io/name: ballast
+        app.kubernetes.io/version: 0.1.0
+      annotations:
+        checksum/config: 25454ae06dd0c6a2a65a58519ef3a2c78bc6eec480874bed8e8faf703c5b6fdb
+    spec:
+      serviceAccountName: ballast
+      schedulerName: default-scheduler
+      priorityClassName: ballast
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
+      affinity:
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: ballast
+                  app.kubernetes.io/instance: "ballast"
+                  app.kubernetes.io/component: scheduler
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: ballast/physical-host
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: ballast
+                    app.kubernetes.io/instance: "ballast"
+                    app.kubernetes.io/component: scheduler
+            - weight: 50
+              podAffinityTerm:
+                topologyKey: topology.kubernetes.io/zone
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: ballast
+                    app.kubernetes.io/instance: "ballast"
+                    app.kubernetes.io/component: scheduler
+      containers:
+        - name: scheduler
+          image: "ballast:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          args:
+            - run
+            - --config=/etc/ballast/config.yaml
+            - --listen=0.0.0.0:10359
+            - --log-format=json
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+          ports:
+            - {name: metrics, containerPort: 10359}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            limits:
+              memory: 2Gi
+            requests:
+              cpu: 500m
+              memory: 512Mi
+          volumeMounts:
+            - {name: config, mountPath: /etc/ballast, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: config
+          configMap:
+            name: ballast
+        - {name: tmp, emptyDir: {}}
+
+---
+# Source: ballast/templates/scheduler/flow-schema.yaml
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: ballast-lease
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  # Ahead of the built-in schemas for service accounts, which would queue renewals with Bindings.
+  matchingPrecedence: 150
+  priorityLevelConfiguration:
+    name: leader-election
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: ballast
+            namespace: ballast-system
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: ["ballast-system"]
+          verbs: [create, get, update]

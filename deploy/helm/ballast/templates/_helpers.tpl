@@ -1,0 +1,98 @@
+{{/* Short enough that the longest suffix still fits in 63 characters. */}}
+{{- define "ballast.fullname" -}}
+{{- $byRelease := contains "ballast" .Release.Name | ternary .Release.Name (printf "%s-ballast" .Release.Name) -}}
+{{- .Values.fullnameOverride | default $byRelease | trunc 40 | trimSuffix "-" -}}
+{{- end }}
+
+{{/* The helpers below that take a list want the root context, then a component's name. */}}
+{{- define "ballast.selector" -}}
+app.kubernetes.io/name: ballast
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{- define "ballast.labels" -}}
+{{ include "ballast.selector" . }}
+app.kubernetes.io/version: {{ (first .).Chart.AppVersion | quote }}
+{{- end }}
+
+{{/* Takes the root context, then an image's values. */}}
+{{- define "ballast.image" -}}
+{{- $root := first . -}}
+{{- $image := last . -}}
+{{- $name := list $root.Values.image.registry $image.repository | compact | join "/" -}}
+{{- if $image.digest -}}
+{{ $name }}@{{ $image.digest }}
+{{- else -}}
+{{ $name }}:{{ $image.tag | default $root.Values.image.tag | default $root.Chart.AppVersion }}
+{{- end -}}
+{{- end }}
+
+{{/* What every pod of the chart has. None of them may wait for Ballast to be placed. */}}
+{{- define "ballast.podDefaults" -}}
+schedulerName: default-scheduler
+priorityClassName: {{ .Values.priorityClassName | default (include "ballast.fullname" .) }}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+nodeSelector:
+  {{- merge (dict) .Values.nodeSelector (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
+{{- with .Values.tolerations }}
+tolerations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What every container has. Takes the root context, then an image's values. */}}
+{{- define "ballast.containerDefaults" -}}
+image: {{ include "ballast.image" . | quote }}
+imagePullPolicy: {{ (first .).Values.image.pullPolicy }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/* Binds the ClusterRole of this name to the service account of the same name. Takes the root, the name, a component. */}}
+{{- define "ballast.account" -}}
+{{- $root := first . -}}
+{{- $name := index . 1 -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $name }}
+  namespace: {{ $root.Release.Namespace }}
+  labels:
+    {{- include "ballast.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "ballast.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}
+    namespace: {{ $root.Release.Namespace }}
+{{- end }}
+
+{{- define "ballast.leaseName" -}}
+{{- dig "leaderElection" "resourceName" "" .Values.config | default "ballast" -}}
+{{- end }}
+
+{{- define "ballast.leaseNamespace" -}}
+{{- dig "leaderElection" "resourceNamespace" "" .Values.config | default .Release.Namespace -}}
+{{- end }}

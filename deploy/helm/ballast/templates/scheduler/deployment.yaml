@@ -1,0 +1,135 @@
+{{- $name := include "ballast.fullname" . -}}
+{{- $selector := include "ballast.selector" (list . "scheduler") -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  namespace: {{ .Release.Namespace }}
+  labels:
+    {{- include "ballast.labels" (list . "scheduler") | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicas }}
+  strategy:
+    {{- if dig "leaderElection" "leaderElect" true .Values.config }}
+    type: RollingUpdate
+    # An extra pod would need an extra node, which a small cluster may not have.
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+    {{- else }}
+    # With no lease, the old pod must be gone before the new one binds anything.
+    type: Recreate
+    {{- end }}
+  selector:
+    matchLabels:
+      {{- $selector | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- merge (include "ballast.labels" (list . "scheduler") | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations:
+        {{- merge (dict "checksum/config" (toYaml .Values.config | sha256sum)) .Values.podAnnotations | toYaml | nindent 8 }}
+    spec:
+      serviceAccountName: {{ $name }}
+      {{- include "ballast.podDefaults" . | nindent 6 }}
+      affinity:
+        {{- if .Values.affinity }}
+        {{- toYaml .Values.affinity | nindent 8 }}
+        {{- else }}
+        podAntiAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            - topologyKey: kubernetes.io/hostname
+              labelSelector:
+                matchLabels:
+                  {{- $selector | nindent 18 }}
+          preferredDuringSchedulingIgnoredDuringExecution:
+            {{- range $key, $weight := dict "ballast/physical-host" 100 "topology.kubernetes.io/zone" 50 }}
+            - weight: {{ $weight }}
+              podAffinityTerm:
+                topologyKey: {{ $key }}
+                labelSelector:
+                  matchLabels:
+                    {{- $selector | nindent 20 }}
+            {{- end }}
+        {{- end }}
+      {{- if .Values.plugins.packages }}
+      initContainers:
+        - name: install-plugins
+          {{- include "ballast.containerDefaults" (list . .Values.image) | nindent 10 }}
+          # --no-deps: nothing is fetched that was not listed, and the image's locked versions stay in force.
+          command: [python3, -m, pip, install, --no-deps, --no-cache-dir, --upgrade, --target, /opt/plugins, --]
+          args:
+            {{- toYaml .Values.plugins.packages | nindent 12 }}
+          {{- with .Values.plugins.pipSecret }}
+          envFrom:
+            - secretRef:
+                name: {{ . }}
+          {{- end }}
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - {name: plugins, mountPath: /opt/plugins}
+            - {name: tmp, mountPath: /tmp}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      {{- end }}
+      containers:
+        - name: scheduler
+          {{- include "ballast.containerDefaults" (list . .Values.image) | nindent 10 }}
+          args:
+            - run
+            - --config=/etc/ballast/config.yaml
+            - --listen=0.0.0.0:10359
+            - --log-format={{ .Values.logFormat }}
+            {{- with .Values.extraArgs }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
+            {{- if .Values.plugins.packages }}
+            - {name: PYTHONPATH, value: /opt/plugins}
+            {{- end }}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: 10359}
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 10
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          resources:
+            {{- toYaml .Values.resources | nindent 12 }}
+          volumeMounts:
+            - {name: config, mountPath: /etc/ballast, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+            {{- if .Values.plugins.packages }}
+            - {name: plugins, mountPath: /opt/plugins, readOnly: true}
+            {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $name }}
+        - {name: tmp, emptyDir: {}}
+        {{- if .Values.plugins.packages }}
+        - {name: plugins, emptyDir: {}}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
