@@ -1,0 +1,50 @@
+"""`ballast run` as a child of a sandbox."""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import urllib3
+from prometheus_client.parser import text_string_to_metric_families
+
+from scheduler.sandbox.control_plane import Sandbox
+from scheduler.sandbox.manifests import Manifest, scheduler_config
+from scheduler.sandbox.processes import LOOPBACK, Process, free_port
+
+
+class Ballast(Process):
+    """Not yet started. A `config` dict is merged into one with leader election off; a path is passed as it is."""
+
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        config: Manifest | Path | None = None,
+        flags: Sequence[str] = (),
+        kubeconfig: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        if not isinstance(config, Path):
+            config = sandbox.workspace.new_file("ballast.json", json.dumps(scheduler_config(**(config or {}))))
+        self.address = f"{LOOPBACK}:{free_port()}"
+        self.url = f"http://{self.address}"
+        options = ["--kubeconfig", str(kubeconfig or sandbox.kubeconfig), "--config", str(config)]
+        command = [sys.executable, "-m", "scheduler", "run", *options, "--listen", self.address, *flags]
+        super().__init__(
+            sandbox.workspace, "ballast", command, lambda: sandbox.answers(f"{self.url}/readyz"), environment
+        )
+
+    def get(self, path: str) -> urllib3.BaseHTTPResponse:
+        return urllib3.request("GET", self.url + path, retries=False, timeout=30)
+
+    def metrics(self) -> str:
+        return self.get("/metrics").data.decode()
+
+    def metric(self, name: str, /, **labels: str) -> float:
+        """The sum of the samples that have this name and at least these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.metrics())
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
