@@ -1,0 +1,110 @@
+"""Turns kubeconfig files into an Access. The `kubernetes` package costs 20 MB, so import this only to read one."""
+
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+from kubernetes.aio.config.config_exception import ConfigException
+from kubernetes.aio.config.kube_config import KubeConfigLoader
+
+from scheduler.kube.access import Access, Tls
+from scheduler.kube.exec_plugin import ExecPlugin
+from scheduler.objects.documents import read_documents
+from scheduler.objects.errors import UserError
+
+PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+
+
+class _Entry(msgspec.Struct):
+    name: str
+    cluster: dict[str, Any] | None = None
+    user: dict[str, Any] | None = None
+    context: dict[str, Any] | None = None
+
+
+class _File(msgspec.Struct, rename="kebab"):
+    current_context: str | None = None
+    clusters: list[_Entry] | None = None
+    users: list[_Entry] | None = None
+    contexts: list[_Entry] | None = None
+
+
+class _Context(msgspec.Struct):
+    cluster: str
+    user: str = ""
+    namespace: str = "default"
+
+
+class _Identity(msgspec.Struct, rename={"name": "as", "groups": "as-groups"}):
+    name: str = ""
+    groups: list[str] = []
+
+
+async def read_kubeconfig(paths: list[Path], context: str | None, plugin: ExecPlugin) -> tuple[Access, str]:
+    """The access that a context gives, and the context's name."""
+    try:
+        return await _read(paths, context, plugin)
+    except (ConfigException, OSError, ValueError, TypeError) as error:
+        raise UserError(f"the kubeconfig {':'.join(map(str, paths))} cannot be used: {error}") from None
+
+
+async def _read(paths: list[Path], context_name: str | None, plugin: ExecPlugin) -> tuple[Access, str]:
+    # Merged here, since the package lets the last file choose the context and puts secrets in its error messages.
+    files = [(path, file) for path in paths for file in _parse(path)]
+    context_name = context_name or next((file.current_context for _, file in files if file.current_context), None)
+    if not context_name:
+        raise ValueError("it sets no current-context")
+    context = msgspec.convert(_find(files, "context", context_name)[0], _Context)
+    cluster, _ = _find(files, "cluster", context.cluster)
+    user, directory = _find(files, "user", context.user) if context.user else ({}, Path())
+    if not isinstance(cluster.get("server"), str):
+        raise ValueError(f"cluster {context.cluster!r} has no server")
+    if "tokenFile" in user:
+        user.pop("token", None)  # for kubectl the file wins, since it may have been rotated
+    if (stanza := user.pop("exec", None)) and not user.keys() & {"token", "tokenFile"}:
+        user |= await plugin.user_fields(stanza, cluster, directory)
+    return await _load(cluster, user, context.namespace), context_name
+
+
+def _parse(path: Path) -> list[_File]:
+    with path.open("rb") as stream:
+        return [msgspec.convert(document, _File) for document in read_documents(stream, str(path))]
+
+
+def _find(files: list[tuple[Path, _File]], section: str, name: str) -> tuple[dict[str, Any], Path]:
+    """The first entry of that name, with its paths made absolute, and the directory of its file."""
+    for path, file in files:
+        for entry in getattr(file, f"{section}s") or ():
+            if entry.name == name:
+                directory = path.absolute().parent
+                fields = {key: value for key, value in (getattr(entry, section) or {}).items() if value}
+                return fields | {key: str(directory / fields[key]) for key in PATH_FIELDS if key in fields}, directory
+    raise ValueError(f"it has no {section} named {name!r}")
+
+
+async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -> Access:
+    if "://" not in cluster["server"]:
+        cluster["server"] = f"https://{cluster['server']}"
+    chosen = {
+        "clusters": [{"name": "cluster", "cluster": cluster}],
+        "users": [{"name": "user", "user": user}],
+        "contexts": [{"name": "context", "context": {"cluster": "cluster", "user": "user"}}],
+    }
+    found = SimpleNamespace(
+        api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None, verify_ssl=True, tls_server_name=None, proxy=None
+    )
+    await KubeConfigLoader(chosen, "context").load_and_set(found)  # type: ignore[no-untyped-call]
+
+    identity = msgspec.convert(user, _Identity)
+    headers = [("Impersonate-User", identity.name)] if identity.name else []
+    headers += [("Impersonate-Group", group) for group in identity.groups]
+    # Like kubectl, never send a credential in the clear.
+    if found.api_key and found.host.startswith("https:"):
+        headers.append(("Authorization", found.api_key["BearerToken"].strip()))
+    tls = Tls(_joined(found.ssl_ca_cert), _joined(found.cert_file, found.key_file), found.verify_ssl)
+    return Access(found.host, namespace, tls, tuple(headers), found.tls_server_name, found.proxy)
+
+
+def _joined(*paths: str | None) -> str | None:
+    return "\n".join(Path(path).read_text(encoding="utf-8-sig") for path in paths if path) or None
