@@ -82,29 +82,24 @@ async def _run(plugin: _Command, cluster: dict[str, Any], directory: Path) -> _C
     variables = {variable.name: variable.value for variable in plugin.env or ()}
     name = f"the credential plugin {plugin.command}"
     try:
-        process = await asyncio.create_subprocess_exec(
-            directory / plugin.command if "/" in plugin.command else plugin.command,
-            *plugin.args or (),
+        process = await asyncio.to_thread(
+            subprocess.run,
+            [str(directory / plugin.command) if "/" in plugin.command else plugin.command, *(plugin.args or ())],
             env={**os.environ, **variables, "KUBERNETES_EXEC_INFO": question.decode()},
             stdin=None if interactive else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=None if interactive else subprocess.PIPE,
+            timeout=DEADLINE_WITH_A_PERSON_SECONDS if interactive else DEADLINE_SECONDS,
         )
     except OSError as error:
         raise UserError(f"{name} cannot be run: {error.strerror}. {plugin.install_hint}".strip()) from None
-    try:
-        async with asyncio.timeout(DEADLINE_WITH_A_PERSON_SECONDS if interactive else DEADLINE_SECONDS):
-            output, complaint = await process.communicate()
-    except TimeoutError:
+    except subprocess.TimeoutExpired:
         raise UserError(f"{name} did not answer in time") from None
-    finally:
-        if process.returncode is None:
-            process.kill()
     if process.returncode:
-        said = " ".join((complaint or b"").decode(errors="replace").split())
+        said = " ".join((process.stderr or b"").decode(errors="replace").split())
         raise UserError(f"{name} exited with status {process.returncode}: {clipped(said, 500)}")
     try:
-        credential = msgspec.json.decode(output, type=_Answer).status
+        credential = msgspec.json.decode(process.stdout, type=_Answer).status
     except ValueError as error:
         raise UserError(f"{name} did not print an ExecCredential: {error}") from None
     if not credential.token and not credential.client_certificate_data:

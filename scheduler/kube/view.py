@@ -25,15 +25,18 @@ class View:
 
     async def list_afresh(self) -> None:
         """Returns once a new list of every kind has been applied, with the watches running."""
-        for watch in self._watches:
-            watch.cancel()
-        await asyncio.gather(*self._watches, return_exceptions=True)
-        self._watches.clear()
+        await self.stop()
         async with asyncio.TaskGroup() as lists:
             # Nodes are read after pods, so a listed pod's node is never unknown merely because it is new.
             lists.create_task(self._start(POD, NODE))
             for kind in self.informers.keys() - {POD, NODE}:
                 lists.create_task(self._start(kind))
+
+    async def stop(self) -> None:
+        for watch in self._watches:
+            watch.cancel()
+        await asyncio.gather(*self._watches, return_exceptions=True)
+        self._watches.clear()
 
     def has_reached(self, pod_version: str) -> bool:
         ours = self.informers[POD].version
