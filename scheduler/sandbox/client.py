@@ -57,11 +57,11 @@ class Client:
         tls = ssl.create_default_context(cafile=ca_file)
         if identity_file:
             tls.load_cert_chain(identity_file)
-        self._http = urllib3.PoolManager(maxsize=2 * CONCURRENCY, ssl_context=tls, retries=False, timeout=120)
+        self._http = urllib3.PoolManager(maxsize=2 * CONCURRENCY, ssl_context=tls, retries=False)
         self._resources: dict[str, Resource] = {}
 
     def send(
-        self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None, **query: object
+        self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None, **query: Any
     ) -> urllib3.BaseHTTPResponse:
         """Make any request, and return the response with its body unread."""
         response = self._http.urlopen(
@@ -70,13 +70,16 @@ class Client:
             body=None if body is None else msgspec.json.encode(body),
             headers=self._headers | (headers or {}),
             preload_content=False,
+            timeout=None if query.get("watch") else 120,
         )
         if response.status >= 400:
-            raise ApiError(response.status, f"{method} {path}: {response.data.decode(errors='replace')}")
+            is_status = response.headers.get("Content-Type") == "application/json"
+            message = response.json().get("message") if is_status else response.data.decode(errors="replace")
+            raise ApiError(response.status, f"{message} ({method} {path})")
         return response
 
     def request(
-        self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None, **query: object
+        self, method: str, path: str, body: object = None, headers: dict[str, str] | None = None, **query: Any
     ) -> Manifest:
         answer: Manifest = msgspec.json.decode(self.send(method, path, body, headers, **query).data)
         return answer
@@ -134,7 +137,7 @@ class Client:
         binding = {"metadata": {"name": pod}, "target": {"name": node}}
         self.request("POST", f"/api/v1/namespaces/{namespace}/pods/{pod}/binding", binding)
 
-    def watch(self, kind: str, namespace: str | None = None, **query: object) -> Iterator[tuple[str, Manifest]]:
+    def watch(self, kind: str, namespace: str | None = None, **query: Any) -> Iterator[tuple[str, Manifest]]:
         """(type, object) for each change, after an ADDED for each object that exists unless given a resourceVersion."""
         with self.send("GET", self.resource(kind).path(namespace), watch=1, **query) as response:
             for line in response:

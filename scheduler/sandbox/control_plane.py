@@ -3,13 +3,14 @@
 import base64
 import json
 import secrets
-import socket
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 from scheduler.sandbox.certificates import Authority
 from scheduler.sandbox.client import Client
+from scheduler.sandbox.etcd import CLIENT_SOCKET, Etcd
 from scheduler.sandbox.manifests import Manifest, merged, scheduler_config
 from scheduler.sandbox.processes import LOOPBACK, Process, Workspace, free_port
 from scheduler.sandbox.programs import program
@@ -33,8 +34,6 @@ CONTROLLERS = (
     "ephemeral-volume",
 )
 UNLIMITED_QPS = 5000
-# etcd has no authentication here, so it listens on sockets in the private directory, which it wants named host:port.
-_ETCD_CLIENTS, _ETCD_PEERS = "unix://etcd:1", "unix://etcd:2"
 
 
 class Sandbox(Client):
@@ -51,7 +50,7 @@ class Sandbox(Client):
         address: str = LOOPBACK,
         port: int | None = None,
     ) -> None:
-        etcd, apiserver = program("etcd"), program("kube-apiserver")
+        apiserver = program("kube-apiserver")
         self.workspace = Workspace()
         self.authority = Authority()
         self.port = port or free_port()
@@ -62,7 +61,7 @@ class Sandbox(Client):
         self.key_file = self.workspace.new_file("serving.key", serving.key)
         super().__init__(f"https://{address}:{self.port}", self.ca_file, self.admin_token)
         self.kubeconfig = self.kubeconfig_with({"token": self.admin_token})
-        self.etcd = Process(self.workspace, "etcd", [etcd, *_etcd_flags()], self._etcd_listens)
+        self.etcd = Etcd(self.workspace)
         self.apiserver = Process(
             self.workspace,
             "kube-apiserver",
@@ -81,6 +80,21 @@ class Sandbox(Client):
 
     def __exit__(self, *_: object) -> None:
         self.workspace.close()
+
+    def save(self, name: str) -> None:
+        """Keep a copy of everything stored. The control plane is down until the next `restore`."""
+        self._halt()
+        copy = self.workspace.directory / f"saved-{name}"
+        shutil.rmtree(copy, ignore_errors=True)
+        shutil.copytree(self.etcd.data_directory, copy)
+
+    def restore(self, name: str) -> None:
+        """Start a fresh etcd and API server on a saved copy. Nothing else should be running."""
+        self._halt()
+        shutil.rmtree(self.etcd.data_directory)
+        shutil.copytree(self.workspace.directory / f"saved-{name}", self.etcd.data_directory)
+        self.etcd.start()
+        self.apiserver.start()
 
     def start_controller_manager(self, controllers: Sequence[str] = CONTROLLERS, flags: Sequence[str] = ()) -> Process:
         own = [
@@ -154,7 +168,7 @@ class Sandbox(Client):
             *self._serving_flags(address, self.port),
             f"--advertise-address={address}",
             "--endpoint-reconciler-type=none",
-            f"--etcd-servers={_ETCD_CLIENTS}",
+            f"--etcd-servers=unix://{CLIENT_SOCKET}",
             f"--token-auth-file={tokens}",
             f"--client-ca-file={self.ca_file}",
             "--authorization-mode=Node,RBAC",
@@ -166,25 +180,9 @@ class Sandbox(Client):
             f"--disable-admission-plugins={','.join(sorted(disabled))}",
         ]
 
-    def _etcd_listens(self) -> bool:
-        with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(str(self.workspace.directory / _ETCD_CLIENTS.removeprefix("unix://"))) == 0
-
-
-def _etcd_flags() -> list[str]:
-    return [
-        "--data-dir=etcd",
-        f"--listen-client-urls={_ETCD_CLIENTS}",
-        f"--advertise-client-urls={_ETCD_CLIENTS}",
-        f"--listen-peer-urls={_ETCD_PEERS}",
-        f"--initial-advertise-peer-urls={_ETCD_PEERS}",
-        f"--initial-cluster=default={_ETCD_PEERS}",
-        "--enable-grpc-gateway=false",
-        "--unsafe-no-fsync",
-        f"--quota-backend-bytes={8 << 30}",
-        # Without it, a watch with no resourceVersion fails with "Too large resource version".
-        "--experimental-watch-progress-notify-interval=1s",
-    ]
+    def _halt(self) -> None:
+        self.apiserver.kill()
+        self.etcd.kill()
 
 
 def _base64(data: bytes) -> str:

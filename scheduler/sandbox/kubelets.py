@@ -11,7 +11,20 @@ from scheduler.sandbox.client import ApiError, Client
 from scheduler.sandbox.manifests import Manifest
 
 _READY = ("PodScheduled", "Initialized", "ContainersReady", "Ready")
-_WATCH_SECONDS = 2  # How long a stop may take.
+_WATCH_SECONDS = 1  # How long a stop may take.
+
+
+def running_status(pod: Manifest) -> Manifest:
+    now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return {
+        "phase": "Running",
+        "startTime": now,
+        "conditions": [{"type": kind, "status": "True", "lastTransitionTime": now} for kind in _READY],
+        "containerStatuses": [
+            {"name": each["name"], "image": each["image"], "ready": True, "state": {"running": {"startedAt": now}}}
+            for each in pod["spec"]["containers"]
+        ],
+    }
 
 
 class Kubelets:
@@ -63,20 +76,8 @@ class Kubelets:
                 options = {"gracePeriodSeconds": 0, "preconditions": same_pod}
                 self._client.request("DELETE", self._client.resource("Pod").path(namespace, name), options)
             elif pod["status"]["phase"] == "Pending":
-                now = datetime.datetime.now(datetime.UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-                conditions = [{"type": kind, "status": "True", "lastTransitionTime": now} for kind in _READY]
-                containers = [
-                    {"name": each["name"], "image": each["image"], "ready": True, "state": {"running": {}}}
-                    for each in pod["spec"]["containers"]
-                ]
-                status = {
-                    "phase": "Running",
-                    "startTime": now,
-                    "conditions": conditions,
-                    "containerStatuses": containers,
-                }
-                unchanged = {"resourceVersion": metadata["resourceVersion"]}
-                self._client.patch("Pod", name, {"metadata": unchanged, "status": status}, namespace, "status")
+                patch = {"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": running_status(pod)}
+                self._client.patch("Pod", name, patch, namespace, "status")
         except ApiError as error:
             # The pod has gone or changed, and the watch will say so.
             if error.status not in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):

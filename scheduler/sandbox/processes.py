@@ -103,6 +103,9 @@ class Process:
     def log(self) -> str:
         return self.log_file.read_text(errors="replace")
 
+    def last_words(self) -> str:
+        return " | ".join(self.log().splitlines()[-5:])[-2000:]
+
     def start(self, wait: bool = True) -> Self:
         assert not self.running, f"{self.name} is already running"
         with self.log_file.open("ab") as log:
@@ -126,7 +129,7 @@ class Process:
             if self.running:
                 return
         state = f"was not ready after {timeout:g} s" if self.running else "ended while starting"
-        raise UserError(f"{self.name} {state}; its log ends:\n{self.log()[-2000:]}")
+        raise UserError(f"{self.name} {state}; its log ends: {self.last_words()}")
 
     def wait(self, timeout: float = 60) -> int:
         """Wait for it to end, and return its exit status."""

@@ -50,3 +50,12 @@ def test_objects_survive_a_restart_of_etcd_and_the_api_server(cluster):
     cluster.etcd.restart()
     cluster.apiserver.restart()
     assert cluster.get("Node", "a")["metadata"]["uid"] == uid
+
+
+def test_restoring_returns_to_what_was_saved(cluster):
+    cluster.create(node("before"))
+    cluster.save("one-node")
+    cluster.restore("one-node")
+    cluster.create(node("after"))
+    cluster.restore("one-node")
+    assert [each["metadata"]["name"] for each in cluster.list("Node")] == ["before"]
