@@ -13,7 +13,6 @@ from scheduler.objects.errors import UserError
 KUBERNETES_VERSION = "1.34.3"
 
 _SERVER = ("kubernetes-server", KUBERNETES_VERSION)
-_PROMETHEUS = ("prometheus", "2.34.0")
 PACKAGES = {
     "actionlint": ("actionlint", "1.7.12"),
     "etcd": ("etcd", "3.4.16"),
@@ -23,8 +22,7 @@ PACKAGES = {
     "kube-scheduler": _SERVER,
     "kubectl": ("kubernetes-client", KUBERNETES_VERSION),
     "kubelet": _SERVER,
-    "prometheus": _PROMETHEUS,
-    "promtool": _PROMETHEUS,
+    "prometheus": ("prometheus", "2.34.0"),
 }
 
 
