@@ -20,8 +20,9 @@ from scheduler.sandbox.waiting import wait_for
 LOOPBACK = "127.0.0.1"
 _TMPFS = Path("/dev/shm")
 _TMPFS_BYTES_NEEDED = 2 << 30  # A container's tmpfs is often too small for etcd's first log file.
-# The read ends when the owner closes the pipe or dies, in whatever way. `kill 0` is the janitor's own process group.
-_JANITOR = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$1"; kill -s KILL 0'
+# The read ends when the owner closes the pipe or dies, in whatever way. `kill 0` is the janitor's own process group,
+# so it must come last, and the removal is tried again in case a program wrote a file under the first.
+_JANITOR = 'trap "" HUP INT TERM; read -r _; rm -rf -- "$1" || rm -rf -- "$1"; kill -s KILL 0'
 
 
 def free_port() -> int:
