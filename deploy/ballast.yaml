@@ -182,6 +182,27 @@ subjects:
     namespace: ballast-system
 
 ---
+# Source: ballast/templates/monitoring/scraping.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: ballast-metrics
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: scheduler
+  ports:
+    - {name: metrics, port: 10359, targetPort: metrics}
+
+---
 # Source: ballast/templates/scheduler/deployment.yaml
 apiVersion: apps/v1
 kind: Deployment
@@ -268,10 +289,7 @@ spec:
             - --listen=0.0.0.0:10359
             - --log-format=json
           env:
-            - name: POD_IP
-              valueFrom:
-                fieldRef:
-                  fieldPath: status.podIP
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 10359}
           startupProbe:

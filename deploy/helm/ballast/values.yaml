@@ -54,3 +54,66 @@ extraRules: []
 flowSchema:
   # Keeps lease renewals from queueing behind Bindings in the API server.
   enabled: true
+
+# Keeps each Node's physical host label right.
+labeller:
+  # vsphere, proxmox, openstack, kubevirt, libvirt, aws, gcp, label, static, or another package's. Off while empty.
+  provider: ""
+  # Holds the provider's credentials. Its keys become environment variables, and files in /etc/ballast/provider.
+  existingSecret: ""
+  # Settings that are not secret, as NAME: value.
+  env: {}
+  # PEM certificates that the provider's API is checked against.
+  caBundle: ""
+  # For `static`, such as {esx-1: [node-a, node-b]}. A change needs no restart.
+  hosts: {}
+  # For `label`: the Node label to copy.
+  sourceLabel: ""
+  label: ballast/physical-host
+  # Seconds between inventories. 0 leaves it to the provider, which is 30 for most.
+  interval: 0
+  image:
+    repository: ballast-labeller
+    tag: ""
+    digest: ""
+  resources:
+    requests:
+      cpu: 50m
+      memory: 256Mi
+    limits:
+      memory: 1Gi
+  podLabels: {}
+  podAnnotations: {}
+  serviceAccount:
+    # For workload identity.
+    annotations: {}
+  webhook:
+    # Labels a Node as it is created. A failure never refuses the Node.
+    enabled: false
+    certManager:
+      # If false, the labeller makes its own certificate when it starts.
+      enabled: false
+      # By default a self-signed Issuer.
+      issuerRef: {}
+
+monitoring:
+  # These two need the Prometheus Operator. Their labels must be ones that your Prometheus selects.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  prometheusRule:
+    enabled: false
+    labels: {}
+    # Names of alerts to leave out.
+    disabled: []
+    # How long a pod may wait before BallastPodsWaiting fires.
+    pendingSeconds: 900
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard:
+    enabled: false
+    labels:
+      grafana_dashboard: "1"
+
+# Which scheduling features a namespace's pods may use, by policy name. See docs/policies.md.
+policies: {}

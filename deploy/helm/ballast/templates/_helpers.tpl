@@ -61,7 +61,24 @@ securityContext:
     drop: [ALL]
 {{- end }}
 
-{{/* Binds the ClusterRole of this name to the service account of the same name. Takes the root, the name, a component. */}}
+{{/* Patient, since a busy process that is killed only comes back to more work. */}}
+{{- define "ballast.probes" -}}
+startupProbe:
+  httpGet: {path: /healthz, port: metrics}
+  periodSeconds: 2
+  timeoutSeconds: 5
+  failureThreshold: 150
+livenessProbe:
+  httpGet: {path: /healthz, port: metrics}
+  timeoutSeconds: 10
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: metrics}
+  periodSeconds: 5
+  timeoutSeconds: 5
+{{- end }}
+
+{{/* A service account, bound to the ClusterRole of the same name. Takes the root, the name, annotations, a component. */}}
 {{- define "ballast.account" -}}
 {{- $root := first . -}}
 {{- $name := index . 1 -}}
@@ -72,6 +89,10 @@ metadata:
   namespace: {{ $root.Release.Namespace }}
   labels:
     {{- include "ballast.labels" . | nindent 4 }}
+  {{- with index . 2 }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -87,6 +108,46 @@ subjects:
   - kind: ServiceAccount
     name: {{ $name }}
     namespace: {{ $root.Release.Namespace }}
+{{- end }}
+
+{{/*
+RBAC cannot limit an update to one field, but an admission policy can. This one holds a service account, and nobody
+else, to the CEL `checks` on one resource. Takes a dict of root, component, account, group, resource, checks, message.
+*/}}
+{{- define "ballast.limitUpdates" -}}
+{{- $name := printf "%s-%s" .account .resource -}}
+{{- $labels := include "ballast.labels" (list .root .component) -}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- $labels | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [UPDATE], apiGroups: [{{ quote .group }}], apiVersions: [v1], resources: [{{ .resource }}]}
+  matchConditions:
+    - name: this-account-only
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ .account }}'
+  validations:
+    {{- range .checks }}
+    - expression: {{ toRawJson . }}
+      reason: Forbidden
+      message: {{ quote $.message }}
+    {{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- $labels | nindent 4 }}
+spec:
+  policyName: {{ $name }}
+  validationActions: [Deny]
 {{- end }}
 
 {{- define "ballast.leaseName" -}}

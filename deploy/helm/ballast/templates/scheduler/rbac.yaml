@@ -1,6 +1,6 @@
 {{- $name := include "ballast.fullname" . -}}
 {{- $labels := include "ballast.labels" (list . "scheduler") -}}
-{{ include "ballast.account" (list . $name "scheduler") }}
+{{ include "ballast.account" (list . $name dict "scheduler") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

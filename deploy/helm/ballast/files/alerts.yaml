@@ -1,0 +1,63 @@
+{{- $job := printf "job=%q" (include "ballast.fullname" .) }}
+{{- $labeller := printf "job=%q" (include "ballast.labeller.name" .) }}
+# Each alert has a runbook in docs/operations.md and a case in tests/deploy/alert_stories.py.
+- alert: BallastNoLeader
+  expr: absent(ballast_leader{ {{- $job -}} } == 1)
+  for: 2m
+  labels: {severity: critical}
+  annotations:
+    summary: No Ballast replica holds the lease, so no pod that names Ballast is being placed.
+
+- alert: BallastCacheStale
+  expr: max by (job, instance, kind) (ballast_cache_lag_seconds{ {{- $job -}} }) > 120
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: A Ballast replica's view of one kind of object is over two minutes old.
+
+- alert: BallastPodsWaiting
+  expr: >-
+    max by (job) (ballast_oldest_pending_pod_seconds{ {{- $job -}} } and on (instance) ballast_leader{ {{- $job -}} } == 1)
+    > {{ int .Values.monitoring.prometheusRule.pendingSeconds }}
+  for: 2m
+  labels: {severity: warning}
+  annotations:
+    summary: A pod has waited over {{ int .Values.monitoring.prometheusRule.pendingSeconds }} seconds for Ballast to place it.
+
+# The window is shorter than `for`, so that one burst of failures does not fire it.
+- alert: BallastBindingsFailing
+  expr: >-
+    sum by (job) (rate(ballast_bindings_total{ {{- $job -}}, result!="bound"}[5m]))
+    / sum by (job) (rate(ballast_bindings_total{ {{- $job -}} }[5m])) > 0.1
+  for: 10m
+  labels: {severity: critical}
+  annotations:
+    summary: Over a tenth of Ballast's Bindings are refused or get no answer.
+
+- alert: BallastLabellerDown
+  expr: absent(ballast_labeller_inventory_age_seconds{ {{- $labeller -}} })
+  for: 10m
+  labels: {severity: warning}
+  annotations:
+    summary: The labeller is not running, so host labels do not follow new nodes or migrations.
+
+- alert: BallastLabellerInventoryOld
+  expr: min by (job) (ballast_labeller_inventory_age_seconds{ {{- $labeller -}} }) > {{ mul 3 .Values.labeller.interval | max 300 }}
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The labeller gets no inventory from its provider, so host labels may be out of date.
+
+- alert: BallastLabellerErrors
+  expr: sum by (job, operation) (increase(ballast_labeller_errors_total{ {{- $labeller -}} }[10m])) > 0
+  for: 15m
+  labels: {severity: warning}
+  annotations:
+    summary: One of the labeller's operations keeps failing.
+
+- alert: BallastLabellerNodesUnlabelled
+  expr: max by (job, state) (ballast_labeller_nodes{ {{- $labeller -}}, state=~"unlabelled|stale"}) > 0
+  for: 30m
+  labels: {severity: warning}
+  annotations:
+    summary: The provider knows no host for some nodes, so replicas on them may share one.
