@@ -1,0 +1,4 @@
+FROM scratch
+COPY busybox /bin/
+ENV PATH=/bin
+CMD ["busybox", "sleep", "inf"]
