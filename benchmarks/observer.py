@@ -4,6 +4,7 @@ import contextlib
 import threading
 import time
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import msgspec
@@ -18,15 +19,18 @@ _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8
 PATIENCE_SECONDS = 300
 
 
-class _Metadata(msgspec.Struct):
+class _Metadata(msgspec.Struct, rename="camel"):
     name: str = ""
+    resource_version: str = ""
 
 
 class _Object(msgspec.Struct):
     metadata: _Metadata
+    message: str = ""
 
 
 class _Change(msgspec.Struct):
+    type: str
     object: _Object
 
 
@@ -37,30 +41,24 @@ class Observer:
         self, cluster: Client, kind: str, fields: str | None = None, names: Collection[str] | None = None
     ) -> None:
         self.seen: dict[str, float] = {}
-        self._names = names
+        self._cluster, self._path = cluster, cluster.resource(kind).path()
+        self._fields, self._names = fields, names
         self._wanted = 0
+        self._closed = False
         self._changed = threading.Condition()
-        path = cluster.resource(kind).path()
-        now = cluster.request("GET", path, limit=1)["metadata"]["resourceVersion"]
-        self._response = cluster.send(
-            "GET",
-            path,
-            headers=_METADATA_ONLY,
-            watch=1,
-            fieldSelector=fields,
-            resourceVersion=now,
-            timeoutSeconds=86400,
-        )
-        self._thread = threading.Thread(target=self._read, daemon=True)
 
     def __enter__(self) -> Self:
-        self._thread.start()
+        self._version = self._cluster.request("GET", self._path, limit=1)["metadata"]["resourceVersion"]
+        self._response = self._watch()
+        self._thread = ThreadPoolExecutor(1)
+        self._following = self._thread.submit(self._follow)
         return self
 
     def __exit__(self, *_: object) -> None:
-        with contextlib.suppress(ValueError, RuntimeError, OSError):  # The server may have closed it first.
+        with self._changed, contextlib.suppress(ValueError, RuntimeError, OSError):  # The server may have closed it.
+            self._closed = True
             self._response.shutdown()
-        self._thread.join()
+        self._thread.shutdown()
         self._response.close()
 
     def wait_for(self, count: int, scheduler: Process) -> bool:
@@ -71,19 +69,33 @@ class Observer:
             while not self._changed.wait_for(lambda: len(self.seen) >= count, timeout=1):
                 if not scheduler.running:
                     raise UserError(f"{scheduler.name} has ended; its log ends: {scheduler.last_words()}")
-                if not self._thread.is_alive():
-                    raise UserError("the API server ended the benchmark's watch")
+                if self._following.done():
+                    raise UserError(f"the benchmark's watch failed: {self._following.exception()}")
                 if time.monotonic() - max([began, *self.seen.values()]) > PATIENCE_SECONDS:
                     return False
         return True
 
-    def _read(self) -> None:
+    def _watch(self) -> urllib3.BaseHTTPResponse:
+        query = {"watch": 1, "fieldSelector": self._fields, "resourceVersion": self._version}
+        return self._cluster.send("GET", self._path, None, _METADATA_ONLY, **query)
+
+    def _follow(self) -> None:
         decoder = msgspec.json.Decoder(_Change)
-        with contextlib.suppress(urllib3.exceptions.HTTPError, msgspec.DecodeError):  # Either is the stream's end.
+        while True:
             for line in self._response:
-                name = decoder.decode(line).object.metadata.name
-                if name and (self._names is None or name in self._names):
-                    with self._changed:
-                        self.seen.setdefault(name, time.monotonic())
-                        if len(self.seen) >= self._wanted:
-                            self._changed.notify()
+                self._note(decoder.decode(line))
+            # In a burst, the API server drops a watch that falls even a little behind.
+            with self._changed:
+                if self._closed:
+                    return
+                self._response = self._watch()
+
+    def _note(self, change: _Change) -> None:
+        if change.type == "ERROR":
+            raise UserError(change.object.message)
+        name, self._version = change.object.metadata.name, change.object.metadata.resource_version
+        if self._names is None or name in self._names:
+            with self._changed:
+                self.seen.setdefault(name, time.monotonic())
+                if len(self.seen) >= self._wanted:
+                    self._changed.notify()
