@@ -1,10 +1,11 @@
 """A pod's rules on where it goes: node affinity, pod affinity and spread constraints."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import field
 
-from scheduler.objects.decoding import Value, decoder, shared
+from scheduler.objects.decoding import Labels, Value, decoder, shared
 from scheduler.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, PodQuery
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -19,6 +20,13 @@ class PreferredNodes(Value, frozen=True):
 class NodeAffinity(Value, frozen=True):
     required: NodeSelector | None = field(name=_REQUIRED, default=None)
     preferred: tuple[PreferredNodes, ...] = field(name=_PREFERRED, default=())
+
+
+class NodeRules(NamedTuple):
+    """A node must match both."""
+
+    labels: Labels
+    required: NodeSelector | None
 
 
 class PodAffinityTerm(Value, frozen=True):

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import msgspec
 
-from scheduler.objects.affinity import NodeAffinity, SpreadConstraint, Term
+from scheduler.objects.affinity import NodeAffinity, NodeRules, SpreadConstraint, Term
 from scheduler.objects.decoding import Labels, Value
 from scheduler.objects.metadata import Owner
 from scheduler.objects.pod_volumes import Volume
@@ -77,3 +77,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     @property
     def full_name(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def node_rules(self) -> NodeRules:
+        return NodeRules(self.node_selector, self.node_affinity.required)

@@ -1,0 +1,48 @@
+"""Answers per node, kept between cycles and redone only for the rows that changed."""
+
+from collections.abc import Callable, Hashable
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scheduler.cluster.array_cache import ArrayCache, Kept
+from scheduler.cluster.arrays import Rows
+from scheduler.cluster.nodes import NodeTable
+
+
+class Scope(Enum):
+    """What an answer about a node depends on, besides the pod's shape."""
+
+    NODE = "the Node object alone: its labels, taints and allocatable"
+    ROW = "the Node and the pods on it"
+    CLUSTER = "anything, so it is never cached"
+
+
+class Answers:
+    def __init__(self, nodes: NodeTable) -> None:
+        self._nodes = nodes
+        self._cache: ArrayCache[Hashable] = ArrayCache()
+
+    def get(self, key: Hashable, scope: Scope, compute: Callable[[Rows], NDArray[Any]]) -> NDArray[Any]:
+        nodes = self._nodes
+        journal = nodes.node_changes if scope is Scope.NODE else nodes.row_changes
+        kept = self._cache.get(key)
+        if kept is not None and kept.position == journal.position:
+            return kept.array
+        changed = None if kept is None else journal.since(kept.position)
+        if kept is None or changed is None or len(changed) > max(64, len(nodes) // 4):
+            fresh = compute(nodes.rows)
+            array = np.zeros(len(nodes), dtype=fresh.dtype)
+            array[nodes.rows] = fresh
+            if scope is not Scope.CLUSTER:
+                self._cache.put(key, Kept(array, journal.position))
+            return array
+        rows = np.array(list(set(changed)), dtype=np.intp)
+        kept.array[rows] = 0
+        rows = rows[nodes.live[rows]]
+        if len(rows):
+            kept.array[rows] = compute(rows)
+        kept.position = journal.position
+        return kept.array
