@@ -1,1 +1,39 @@
 """The built-in plugins."""
+
+from plugins.default_binder import DefaultBinder
+from plugins.host_spread import PhysicalHostSpread
+from plugins.image_locality import ImageLocality
+from plugins.inter_pod_affinity import InterPodAffinity
+from plugins.node_affinity import NodeAffinity
+from plugins.node_name import NodeName
+from plugins.node_ports import NodePorts
+from plugins.node_resources import NodeResourcesBalancedAllocation, NodeResourcesFit
+from plugins.node_unschedulable import NodeUnschedulable
+from plugins.priority_sort import PrioritySort
+from plugins.scheduling_gates import SchedulingGates
+from plugins.taint_toleration import TaintToleration
+from plugins.topology_spread import PodTopologySpread
+from plugins.unbuilt_rules import UnbuiltRules
+from scheduler.framework import Plugin
+
+DEFAULTS: tuple[type[Plugin], ...] = (
+    SchedulingGates,
+    UnbuiltRules,
+    PrioritySort,
+    NodeUnschedulable,
+    NodeName,
+    TaintToleration,
+    NodeAffinity,
+    NodePorts,
+    NodeResourcesFit,
+    PodTopologySpread,
+    InterPodAffinity,
+    PhysicalHostSpread,
+    NodeResourcesBalancedAllocation,
+    ImageLocality,
+    DefaultBinder,
+)
+"""In the order that they run, which for filters is kube-scheduler's."""
+
+OPT_IN: tuple[type[Plugin], ...] = ()
+"""Built in, and off until a profile enables them."""

@@ -1,0 +1,5 @@
+"""Topology spread constraints."""
+
+from plugins.topology_spread.plugin import PodTopologySpread
+
+__all__ = ["PodTopologySpread"]

@@ -1,0 +1,100 @@
+"""PodTopologySpread: hard constraints filter, and soft ones score."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from plugins.topology_spread.arguments import HARD, SOFT, SpreadArgs
+from plugins.topology_spread.constraints import Constraint, Spreader, deduced_selector, resolve
+from scheduler.framework import MAX_SCORE, Change, Filter, Objections, Reason, Rows, Score, Scores, Tier, View, Wake
+from scheduler.framework.workloads import WORKLOAD_KINDS, controller_of, is_replica
+from scheduler.objects.kinds import POD
+from scheduler.objects.node import HOSTNAME_LABEL
+from scheduler.objects.pod import Pod
+
+_NO_KEY = Reason("node(s) didn't match pod topology spread constraints (missing required label)")
+_SKEWED = Reason("node(s) didn't match pod topology spread constraints", eviction_may_help=True)
+_UNSCORED = -1.0
+
+
+class SoftConstraints(NamedTuple):
+    constraints: tuple[Constraint, ...]
+    own: bool
+
+
+class PodTopologySpread(Filter[Spreader], Score[SoftConstraints]):
+    Args = SpreadArgs
+    args: SpreadArgs
+    watches = WORKLOAD_KINDS
+    wakes = frozenset(
+        {Wake.POD_ARRIVED, Wake.POD_LEFT, Wake.POD_RELABELLED, Wake.NODE_REMOVED, Wake.NODE_LABELS, Wake.NODE_TAINTS}
+    )
+    default_weight = 2
+
+    def filter_shape(self, pod: Pod) -> Spreader | None:
+        written = pod.spread_constraints or self.args.default_constraints
+        return Spreader.of(pod) if written and any(each.when_unsatisfiable == HARD for each in written) else None
+
+    def pre_filter(self, shape: Spreader, view: View) -> str | None:
+        """Pods can be seen before their controller is, and a hard default constraint needs its selector."""
+        if not shape.written and is_replica(shape.pod) and controller_of(shape.pod, view) is None:
+            return "the pod's controller has not been seen, and the default spread constraints need its selector"
+        return None
+
+    def filter(self, shape: Spreader, view: View, rows: Rows) -> Objections:
+        for constraint in self._constraints(shape, HARD, view):
+            codes = view.nodes.label(constraint.key).codes[rows]
+            counts = constraint.per_domain(view)
+            most = constraint.fewest(counts, view) + constraint.max_skew - constraint.counts_itself
+            counts[0] = -math.inf
+            yield _NO_KEY, codes == 0
+            yield _SKEWED, counts[codes] > most
+
+    def could_help(self, shape: Spreader, change: Change, view: View) -> bool:
+        if change.kind is not POD:
+            return change.kind not in WORKLOAD_KINDS or not shape.written
+        others = [pod for pod in (change.old, change.new) if pod is not None]
+        return any(view.matches(each.pods, pod) for each in self._constraints(shape, HARD, view) for pod in others)
+
+    def pre_score(self, pod: Pod, view: View) -> SoftConstraints | None:
+        constraints = self._constraints(Spreader.of(pod), SOFT, view)
+        return SoftConstraints(constraints, own=bool(pod.spread_constraints)) if constraints else None
+
+    def tier_of(self, shape: SoftConstraints) -> Tier:
+        return Tier.PREFERENCES if shape.own else Tier.DEFAULT_SPREADING
+
+    def score(self, shape: SoftConstraints, view: View, rows: Rows) -> Scores:
+        """The more matching pods in a node's domains, the higher. Each counts for more when there are many domains."""
+        scored = np.ones(len(rows), dtype=np.bool_)
+        for key in shape.constraints[0].eligibility.keys:
+            scored &= view.nodes.label(key).codes[rows] > 0
+        total = np.zeros(len(rows))
+        for constraint in shape.constraints:
+            codes = view.nodes.label(constraint.key).codes[rows]
+            if constraint.key == HOSTNAME_LABEL:
+                domains, counts = np.count_nonzero(scored), view.count(constraint.pods)[rows].astype(np.float64)
+            else:
+                domains, counts = np.count_nonzero(np.bincount(codes[scored])), constraint.per_domain(view)[codes]
+            total += (counts * math.log(domains + 2) + (constraint.max_skew - 1)) * (codes > 0)
+        return np.where(scored, np.floor(total + 0.5), _UNSCORED)
+
+    def normalize(self, raw: Scores) -> Scores:
+        scored = raw != _UNSCORED
+        highest = raw.max()
+        if highest <= 0:
+            return np.where(scored, float(MAX_SCORE), 0.0)
+        scores: Scores = np.floor(MAX_SCORE * (highest + raw[scored].min() - raw) / highest) * scored
+        return scores
+
+    def _constraints(self, spreader: Spreader, strength: str, view: View) -> tuple[Constraint, ...]:
+        written = tuple(
+            [each for each in spreader.written or self.args.defaults if each.when_unsatisfiable == strength]
+        )
+        if not written:
+            return ()
+        if spreader.written:
+            return resolve(spreader, written, None, True)
+        deduced = deduced_selector(spreader.pod, view)
+        # The system's defaults also serve clusters whose nodes have no zone.
+        return resolve(spreader, written, deduced, self.args.defaulting_type == "List") if deduced else ()
