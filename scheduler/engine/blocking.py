@@ -1,0 +1,62 @@
+"""From a failed attempt to what the pod waits for."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from functools import partial
+from typing import Any
+
+from scheduler.engine.entry import Blocked
+from scheduler.framework import UNSCHEDULABLE, Change, Cycle, Diagnosis, Filter, Profile, Remedy, Trigger, View, Wake
+from scheduler.objects.pod import Pod, Waiting
+
+UNSUPPORTED = "Unsupported"
+"""Not `Unschedulable`, since no new node would help."""
+
+Tests = dict[Trigger, list[Callable[[Change], bool]]]
+
+
+def held_back(pod: Pod, profile: Profile, view: View) -> Blocked | None:
+    """Why a pod is not to be tried at all, if it is not."""
+    for plugin in profile.pre_enqueues:
+        if (waiting := plugin.pre_enqueue(pod, view)) is not None:
+            return Blocked(waiting, plugin.name, unconditionally(plugin.triggers), gated=True)
+    return Blocked(Waiting(UNSUPPORTED, pod.problem), UNSUPPORTED, {}) if pod.problem else None
+
+
+def shape_key(cycle: Cycle) -> Hashable:
+    """Equal for pods that must fail together: no filter or post-filter can tell them apart."""
+    pod, profile = cycle.pod, cycle.profile
+    return profile, pod.priority, *cycle.shapes, *[plugin.post_filter_shape(pod) for plugin in profile.post_filters]
+
+
+def no_fit(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Blocked:
+    tests = unconditionally([Wake.NODE_ADDED, *(remedy.wakes or ())])
+    shapes: dict[Any, Hashable] = dict(cycle.shapes)
+    for plugin in diagnosis.plugins:
+        if isinstance(plugin, Filter) and plugin in shapes:
+            test = partial(_could_help, plugin, shapes[plugin], cycle.view)
+            triggers = plugin.wakes_on(shapes[plugin]).union(plugin.watches)
+        else:
+            test, triggers = partial(_always), plugin.triggers
+        for trigger in triggers:
+            tests.setdefault(trigger, []).append(test)
+    blame: Counter[str] = Counter()
+    for (plugin, _), nodes in diagnosis.first_causes.items():
+        blame[plugin.name] += nodes
+    cause = max(blame, key=blame.__getitem__, default="NoNodes")
+    return Blocked(Waiting(UNSCHEDULABLE, f"{diagnosis.message()} {remedy.note}".rstrip()), cause, tests)
+
+
+def unconditionally(triggers: Iterable[Trigger]) -> Tests:
+    return {trigger: [_always] for trigger in triggers}
+
+
+def _always(change: Change) -> bool:
+    return True
+
+
+def _could_help(plugin: Filter[Any], shape: Hashable, view: View, change: Change) -> bool:
+    try:
+        return plugin.could_help(shape, change, view)
+    except Exception:
+        return True  # A needless attempt is the safe side.

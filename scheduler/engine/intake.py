@@ -1,0 +1,103 @@
+"""Applies what the informers report to the cluster and the queue."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from scheduler.cluster.store import Key
+from scheduler.engine.changes import object_triggers, same_to_plugins
+from scheduler.engine.entry import Entry
+from scheduler.engine.state import State
+from scheduler.framework import Change, Profile
+from scheduler.objects.kinds import POD, Kind
+from scheduler.objects.metadata import Identified
+from scheduler.objects.pod import Pod
+
+
+class Intake:
+    def __init__(self, state: State, profiles: Mapping[str, Profile]) -> None:
+        self._state = state
+        self._cluster = state.cluster
+        self._profiles = profiles
+
+    def listed(self, kind: Kind[Any], objects: Sequence[Any]) -> None:
+        """Removals go first, so that a replaced object is never there twice."""
+        if kind is POD:
+            present = {pod.uid for pod in objects}
+            for uid in [uid for uid in {**self._cluster.pods, **self._cluster.pending} if uid not in present]:
+                self._pod_gone(uid)
+            # Lists come sorted by name, and pods of equal priority should go in the order that they came.
+            objects = sorted(objects, key=lambda pod: pod.created)
+        else:
+            names = {_key(each) for each in objects}
+            for gone in [each for each in self._cluster.objects(kind) if _key(each) not in names]:
+                self.deleted(kind, gone)
+        for each in objects:
+            self.updated(kind, each)
+
+    def updated(self, kind: Kind[Any], new: Any) -> None:
+        if kind is not POD:
+            self._set_object(kind, _key(new), new)
+        elif new.finished or (new.terminating and not new.node_name):
+            self._pod_gone(new.uid)
+        elif new.node_name:
+            self._no_longer_pending(new.uid)
+            self._state.set_pod(new.uid, new)
+        else:
+            self._pending(new)
+
+    def deleted(self, kind: Kind[Any], old: Identified) -> None:
+        if kind is POD:
+            self._pod_gone(old.uid)
+        elif (kept := self._cluster.objects(kind).get(old.name, old.namespace)) and kept.uid == old.uid:
+            self._set_object(kind, _key(old), None)
+
+    def _set_object(self, kind: Kind[Any], key: Key, new: Identified | None) -> None:
+        change = Change(kind, self._cluster.set_object(kind, key, new), new)
+        self._state.announce_change(change, object_triggers(change))
+
+    def _pod_gone(self, uid: str) -> None:
+        self._no_longer_pending(uid)
+        self._state.set_pod(uid, None)
+
+    def _no_longer_pending(self, uid: str) -> None:
+        self._cluster.pending.pop(uid, None)
+        if (entry := self._state.queue.entries.get(uid)) is not None:
+            self._state.queue.remove(entry)
+            # A Binding is seen through, as the watch often shows the pod bound before the reply comes.
+            if entry.task is not None and not self._state.holds_firmly(uid):
+                self._state.tasks.cancel(entry.task)
+
+    def _pending(self, pod: Pod) -> None:
+        state, uid = self._state, pod.uid
+        old, self._cluster.pending[uid] = self._cluster.pending.get(uid), pod
+        changed = old is None or not same_to_plugins(old, pod)
+        entry = state.queue.entries.get(uid)
+        if entry is not None:
+            entry.pod = pod
+        if state.holds_firmly(uid):
+            if changed:
+                held = self._cluster.pods[uid]
+                state.set_pod(uid, replace(pod, node_name=held.node_name, reserved=held.reserved))
+            return
+        if entry is None or not (entry.attempts or entry.task):
+            # Until we have tried a pod ourselves, its nomination is whatever its status says.
+            state.nominate(pod, "" if pod.gates else pod.nominated_node)
+        if entry is not None and changed:
+            self._start_over(entry)
+        elif entry is not None:
+            state.sync_status(entry)
+        elif (profile := self._profiles.get(pod.scheduler_name)) is not None:
+            state.queue.add(Entry(pod, profile, queued_at=state.now()))
+
+    def _start_over(self, entry: Entry) -> None:
+        state = self._state
+        if entry.task is not None:
+            state.tasks.cancel(entry.task)
+        state.nominate(entry.pod, state.held_node(entry.pod.uid))
+        state.queue.activate(entry, "PodUpdate")
+
+
+def _key(kept: Identified) -> Key:
+    return kept.namespace, kept.name

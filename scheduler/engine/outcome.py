@@ -1,0 +1,96 @@
+"""The ways that an attempt can end, and what the queue, the pod and the metrics are told of each."""
+
+from collections.abc import Hashable
+from typing import Literal
+
+from scheduler.engine.entry import Blocked, Entry
+from scheduler.engine.messages import Announce, Attempted
+from scheduler.engine.state import State
+from scheduler.framework import UNSCHEDULABLE, CallError, Notice, Steps
+from scheduler.objects.pod import Waiting
+
+SCHEDULER_ERROR = "SchedulerError"
+
+
+class Outcome:
+    def __init__(self, state: State, entry: Entry) -> None:
+        self.state = state
+        self.entry = entry
+        self.victims: int | None = None
+        self._started = self._point_started = state.now()
+        self._turn: int | None = None
+        self._changes = state.changes
+        self._point = ""
+        self._point_seconds: dict[str, float] = {}
+
+    def guarding(self, steps: Steps[None]) -> Steps[None]:
+        """Run an attempt so that whatever it raises fails that attempt alone."""
+        self._turn = self.state.tasks.turn
+        try:
+            yield from steps
+        except Exception as error:
+            self.failed(self.describe(error))
+        finally:
+            self.entry.task = None
+            self.leave_slow_lane()
+
+    def describe(self, error: Exception) -> str:
+        return str(error) if isinstance(error, CallError) else self.state.warn(error)
+
+    @property
+    def still_queued(self) -> bool:
+        return self.state.queue.entries.get(self.entry.pod.uid) is self.entry
+
+    def enter(self, point: str) -> None:
+        now = self.state.now()
+        if self._point:
+            self._point_seconds[self._point] = now - self._point_started
+        self._point, self._point_started = point, now
+
+    def leave_slow_lane(self) -> None:
+        if self.state.queue.slow_lane is self.entry:
+            self.state.queue.slow_lane = None
+
+    def parked(self, key: Hashable, blocked: Blocked) -> None:
+        state, entry = self.state, self.entry
+        outdated = state.tasks.turn != self._turn and state.changes != self._changes
+        state.queue.park(entry, key, blocked, outdated)
+        entry.cause = blocked.cause
+        if blocked.gated:
+            entry.queued_at = state.now()
+        else:
+            self._record("unschedulable", blocked.waiting.message)
+        if not entry.pod.gates:  # The API server writes the condition of a pod with gates.
+            state.show(entry, blocked.waiting)
+
+    def refused(self, message: str) -> None:
+        """A step after the choice of node said no."""
+        self._retry(Waiting(UNSCHEDULABLE, message), self._point)
+        self._record("unschedulable", message)
+
+    def failed(self, message: str) -> None:
+        self._retry(Waiting(SCHEDULER_ERROR, message), SCHEDULER_ERROR)
+        self._record("error", message)
+
+    def scheduled(self, node: str, notices: list[Notice]) -> None:
+        pod, profile = self.entry.pod, self.entry.profile
+        self.entry.cause = ""
+        for notice in (Notice("Scheduled", f"Successfully assigned {pod.full_name} to {node}"), *notices):
+            self.state.emit(Announce(pod, notice, "Binding", profile.name))
+        self._record("scheduled", node)
+
+    def _retry(self, waiting: Waiting, cause: str) -> None:
+        if self.still_queued:
+            self.state.nominate(self.entry.pod, "")
+            self.state.queue.retry_later(self.entry, error=cause == SCHEDULER_ERROR)
+            self.state.show(self.entry, waiting)
+            self.entry.cause = cause
+
+    def _record(self, result: Literal["scheduled", "unschedulable", "error"], detail: str) -> None:
+        self.enter("")
+        entry, now = self.entry, self._point_started
+        entry.attempts += 1
+        if entry.first_attempt_at is None:
+            entry.first_attempt_at = self._started
+        times = (now - self._started, entry.attempts, now - entry.first_attempt_at, self._point_seconds)
+        self.state.emit(Attempted(entry.pod, entry.profile.name, result, detail, *times, self.victims))

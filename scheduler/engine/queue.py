@@ -1,0 +1,197 @@
+"""Which pod is next: priority, backoff, and waking parked pods."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple
+
+from scheduler.engine.entry import Blocked, Entry, Parked
+from scheduler.engine.heap import Heap
+from scheduler.engine.messages import Backlog
+from scheduler.framework import Change, Trigger
+
+# A woken pod may cut its backoff short, but not just after a futile attempt. That bounds the work spent on such pods.
+_REST_AFTER_FAILURE = 0.01
+# A net under plugins that declare too few wakes. It also renews the pods' messages and Events.
+MAX_PARKED_SECONDS = 300.0
+
+
+class Backoff(NamedTuple):
+    initial_seconds: float = 1.0
+    max_seconds: float = 10.0
+
+    def after(self, failures: int) -> float:
+        return min(self.initial_seconds * 2.0 ** min(failures - 1, 30), self.max_seconds)
+
+
+class Queue:
+    """Each entry is active, set aside, backing off, parked or in an attempt. A scout is parked as well."""
+
+    def __init__(self, clock: Callable[[], float], backoff: Backoff) -> None:
+        self._now = clock
+        self._backoff = backoff
+        self.entries: dict[str, Entry] = {}
+        self._active: Heap[Entry] = Heap()
+        self._set_aside: Heap[Entry] = Heap()
+        self._backing_off: Heap[Entry] = Heap()
+        self._woken: Heap[Entry] = Heap()
+        """Those backing off that may go early."""
+        self._rest_ends = 0.0
+        self._parked: dict[Hashable, Parked] = {}
+        self._parked_until: Heap[Parked] = Heap()
+        self._asleep: dict[Trigger, dict[Parked, None]] = {}
+        self._arrivals: Counter[tuple[str, str]] = Counter()
+        self.slow_lane: Entry | None = None
+        """The one attempt that may wait before it holds room. Any more would overtake each other and repeat work."""
+
+    def add(self, entry: Entry) -> None:
+        self.entries[entry.pod.uid] = entry
+        self.activate(entry, "PodAdd")
+
+    def remove(self, entry: Entry) -> None:
+        del self.entries[entry.pod.uid]
+        self.withdraw(entry)
+
+    def withdraw(self, entry: Entry) -> None:
+        """Take an entry out of wherever it waits."""
+        self._unschedule(entry)
+        parked, entry.parked = entry.parked, None
+        if parked is None:
+            return
+        del parked.members[entry]
+        if not parked.members:
+            self._stop_listening(parked)
+            self._parked_until.discard(parked)
+            del self._parked[parked.key]
+        elif parked.scout is entry:
+            parked.scout = next(iter(parked.members))
+            self._push(self._active, parked.scout)
+
+    def activate(self, entry: Entry, event: str) -> None:
+        self.withdraw(entry)
+        self._push(self._active, entry)
+        self._arrivals["active", event] += 1
+
+    def set_aside(self, entry: Entry) -> None:
+        """Until the slow lane is free."""
+        self._push(self._set_aside, entry)
+
+    def retry_later(self, entry: Entry, error: bool) -> None:
+        """After a failure that no change in the cluster will answer."""
+        self.withdraw(entry)
+        self._count_failure(entry, error)
+        self._backing_off.push(entry, entry.backoff_ends)
+        self._arrivals["backoff", "ScheduleAttemptFailure"] += 1
+
+    def hopeless(self, key: Hashable) -> Blocked | None:
+        """Why pods with this key fit nowhere, if nothing that could help has happened since one was tried."""
+        parked = self._parked.get(key) if self._parked else None
+        return parked.blocked if parked is not None and parked.scout is None else None
+
+    def park(self, entry: Entry, key: Hashable, blocked: Blocked, outdated: bool = False) -> None:
+        """`outdated` says that the cluster changed while the attempt waited, so that a wake may have been missed."""
+        parked = self._parked.get(key)
+        if parked is None or entry.parked is not parked:
+            self.withdraw(entry)
+        if parked is None:
+            parked = self._parked[key] = Parked(key, blocked, scout=entry)
+            self._parked_until.push(parked, self._now() + MAX_PARKED_SECONDS)
+        entry.parked, parked.members[entry] = parked, None
+        self._arrivals["gated" if blocked.gated else "unschedulable", "ScheduleAttemptFailure"] += 1
+        if not blocked.gated:
+            self._count_failure(entry, error=False)
+        if parked.scout is not entry:
+            return
+        parked.blocked = blocked
+        if outdated:
+            self._backing_off.push(entry, entry.backoff_ends)
+            return
+        parked.scout = None
+        self._rest_ends = self._now() + _REST_AFTER_FAILURE
+        for trigger in blocked.triggers:
+            self._asleep.setdefault(trigger, {})[parked] = None
+
+    def wake(self, change: Change, triggers: Iterable[Trigger]) -> None:
+        for trigger in triggers:
+            for parked in list(self._asleep.get(trigger, ())):
+                if any(could_help(change) for could_help in parked.blocked.triggers[trigger]):
+                    self._send_scout(parked, trigger.name)
+
+    def pop(self) -> Entry | None:
+        now = self._now()
+        for parked in self._parked_until.pop_until(now):
+            parked.scout = None
+            self._parked_until.push(parked, now + MAX_PARKED_SECONDS)
+            for entry in list(parked.members):
+                if entry.task is None:
+                    self.activate(entry, "UnschedulableTimeout")
+                else:
+                    parked.scout = entry
+        for entry in self._backing_off.pop_until(now):
+            self._woken.discard(entry)
+            self._push(self._active, entry)
+            self._arrivals["active", "BackoffComplete"] += 1
+        fronts = [first for heap in self._open_heaps(now) if (first := heap.first()) is not None]
+        if not fronts:
+            return None
+        entry = min(fronts)[2]
+        self._unschedule(entry)
+        return entry
+
+    def next_due(self) -> float | None:
+        """When `pop` may next have something."""
+        now = self._now()
+        if any(self._open_heaps(now)):
+            return now
+        times = [first[0] for heap in (self._backing_off, self._parked_until) if (first := heap.first()) is not None]
+        return min([*times, self._rest_ends] if self._woken else times, default=None)
+
+    def backlog(self) -> Backlog:
+        by_queue = Counter(active=len(self._active) + len(self._set_aside), backoff=len(self._backing_off))
+        by_queue.update(unschedulable=0, gated=0)
+        for parked in self._parked.values():
+            by_queue["gated" if parked.blocked.gated else "unschedulable"] += len(parked.members) - bool(parked.scout)
+        waiting = [entry for entry in self.entries.values() if not (entry.parked and entry.parked.blocked.gated)]
+        now = self._now()
+        oldest = now - min((entry.queued_at for entry in waiting), default=now)
+        by_cause = Counter(entry.cause for entry in self.entries.values() if entry.cause)
+        return Backlog(by_queue, by_cause, oldest, dict(self._arrivals))
+
+    def _open_heaps(self, now: float) -> list[Heap[Entry]]:
+        heaps = [self._active]
+        if self.slow_lane is None:
+            heaps.append(self._set_aside)
+        if now >= self._rest_ends:
+            heaps.append(self._woken)
+        return heaps
+
+    def _send_scout(self, parked: Parked, event: str) -> None:
+        self._stop_listening(parked)
+        scout = parked.scout = next(iter(parked.members))
+        if scout.backoff_ends <= self._now():
+            self._push(self._active, scout)
+            self._arrivals["active", event] += 1
+        else:
+            self._backing_off.push(scout, scout.backoff_ends)
+            self._push(self._woken, scout)
+            self._arrivals["backoff", event] += 1
+
+    def _stop_listening(self, parked: Parked) -> None:
+        for trigger in parked.blocked.triggers:
+            self._asleep.get(trigger, {}).pop(parked, None)
+
+    def _count_failure(self, entry: Entry, error: bool) -> None:
+        entry.errors = entry.errors + 1 if error else 0
+        entry.failures += not error
+        entry.backoff_ends = self._now() + self._backoff.after(entry.errors or entry.failures)
+
+    def _unschedule(self, entry: Entry) -> None:
+        for heap in (self._active, self._set_aside, self._backing_off, self._woken):
+            heap.discard(entry)
+
+    @staticmethod
+    def _push(heap: Heap[Entry], entry: Entry) -> None:
+        try:
+            order = (0, *entry.profile.queue_sort.sort_key(entry.pod))
+        except Exception:
+            order = (1,)  # A broken sort plugin must not lose the pod.
+        heap.push(entry, order)
