@@ -25,7 +25,7 @@ class Tls:
                     pem.flush()
                     context.load_cert_chain(pem.name, password="")
         except (OSError, TypeError) as error:
-            raise UserError(f"the certificates for the API server cannot be used: {error}") from None
+            raise UserError(f"the TLS certificates cannot be used: {error}") from None
         # Python 3.13 turns this on, and it rejects the authorities of older clusters, which kubectl accepts.
         context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if not self.verify:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from http import HTTPStatus
 from pathlib import Path
-from typing import Self
+from typing import Self, TypedDict, Unpack
 from urllib.parse import urlencode
 
 import aiohttp
@@ -23,6 +23,8 @@ from scheduler.objects.text import clipped
 JSON = "application/json"
 MERGE_PATCH = "application/merge-patch+json"
 STRATEGIC_PATCH = "application/strategic-merge-patch+json"
+TRUSTED_BODY = {"fieldValidation": "Ignore"}
+"""A query that spares the server the search for misspelled fields."""
 
 DEADLINE_SECONDS = 15.0
 CONNECT_SECONDS = 5.0
@@ -37,7 +39,14 @@ Observer = Callable[[str, str, str], None]
 Fence = Callable[[], float]
 """Gives the seconds for which a write may still land, or raises NotLeaderError."""
 
-_tls_context = functools.lru_cache(maxsize=4)(Tls.context)
+tls_context = functools.lru_cache(maxsize=4)(Tls.context)
+
+
+class Options(TypedDict, total=False):
+    query: Mapping[str, str] | None
+    content_type: str
+    deadline: float
+    tries: int
 
 
 class Status(msgspec.Struct):
@@ -78,7 +87,11 @@ class ApiClient:
             task.cancel()
         await asyncio.gather(self._session.close(), *self._retiring, return_exceptions=True)
 
-    async def request(
+    async def request(self, method: str, path: str, body: object = None, **options: Unpack[Options]) -> bytes:
+        """The reply's body, or a RequestError. `body` is anything that msgspec can encode."""
+        return (await self.exchange(method, path, body, **options))[1]
+
+    async def exchange(
         self,
         method: str,
         path: str,
@@ -88,8 +101,8 @@ class ApiClient:
         content_type: str = JSON,
         deadline: float = DEADLINE_SECONDS,
         tries: int = TRIES_WHEN_THROTTLED,
-    ) -> bytes:
-        """The reply's body, or a RequestError. `body` is anything that msgspec can encode.
+    ) -> tuple[int, bytes]:
+        """Like `request`, with the status of the success.
 
         Only a request that surely had no effect is sent again: after a 429, or a 401 that new credentials may cure.
         """
@@ -104,8 +117,8 @@ class ApiClient:
             payload = _FencedBody(data, fence) if data and fence else data
             timeout = aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS)
             try:
-                async with self._exchange(method, target, payload, content_type, timeout, verb, resource) as response:
-                    return await response.read()
+                async with self._open(method, target, payload, content_type, timeout, verb, resource) as response:
+                    return response.status, await response.read()
             except StatusError as error:
                 if tries <= 0 or not error.retry_after or error.unclear:
                     raise
@@ -115,7 +128,7 @@ class ApiClient:
         """Whole lines of any length as they arrive, after one empty batch that says the watch is open."""
         target = f"{path}?watch=true&{urlencode(query)}"
         timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence)
-        async with self._exchange("GET", target, None, JSON, timeout, "watch", describe("GET", path)[1]) as response:
+        async with self._open("GET", target, None, JSON, timeout, "watch", describe("GET", path)[1]) as response:
             yield []
             unfinished: list[bytes] = []
             async for chunk in response.content.iter_any():
@@ -127,7 +140,7 @@ class ApiClient:
                 unfinished.append(rest)
 
     @contextlib.asynccontextmanager
-    async def _exchange(
+    async def _open(
         self,
         method: str,
         target: str,
@@ -145,7 +158,7 @@ class ApiClient:
                 data=payload,
                 headers=(*access.headers, ("Content-Type", content_type)),
                 timeout=deadlines,
-                ssl=_tls_context(access.tls),
+                ssl=tls_context(access.tls),
                 server_hostname=access.server_name,
                 proxy=access.proxy,
                 allow_redirects=False,
@@ -158,12 +171,13 @@ class ApiClient:
             self._observe(verb, resource, "error")
             if isinstance(error, TimeoutError) and session is self._session:
                 self._retire_connections()
-            message = f"cannot reach the API server at {access.server} to {verb} {resource}: {_cause(error)}"
+            message = f"cannot reach the API server at {access.server} to {verb} {resource}: {cause_of(error)}"
             raise NoReplyError(message, sent=not isinstance(error, NOT_SENT)) from None
 
     async def _refusal(self, response: aiohttp.ClientResponse, access: Access, action: str) -> StatusError:
+        body = await response.read()
         try:
-            detail = msgspec.json.decode(await response.read(), type=Status).message
+            detail = msgspec.json.decode(body, type=Status).message
         except ValueError:
             detail = ""
         asked = response.headers.get("Retry-After", "")
@@ -174,7 +188,7 @@ class ApiClient:
             detail = "it does not accept these credentials"
             wait = 0.01 if await self.credentials.replace(access) else 0.0
         message = f"the API server at {access.server} refused to {action} ({response.status} {response.reason})"
-        return StatusError(response.status, f"{message}: {clipped(detail, 1000)}" if detail else message, wait)
+        return StatusError(response.status, f"{message}: {clipped(detail, 1000)}" if detail else message, wait, body)
 
     def _retire_connections(self) -> None:
         """When one connection has gone silent the idle ones may have too, and each would cost a whole deadline."""
@@ -208,7 +222,10 @@ async def _close_later(session: aiohttp.ClientSession) -> None:
         await session.close()
 
 
-def _cause(error: Exception) -> str:
+def cause_of(error: Exception) -> str:
+    """Why an HTTP request got no reply, in words that hold no credentials."""
+    if isinstance(error, aiohttp.InvalidURL):
+        return "the URL is not valid"
     if isinstance(error, TimeoutError):
         return "no answer in time"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):

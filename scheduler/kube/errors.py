@@ -32,8 +32,9 @@ class NoReplyError(RequestError):
 class StatusError(RequestError):
     """The server answered, with something other than success."""
 
-    def __init__(self, status: int, message: str, retry_after: float = 0.0) -> None:
+    def __init__(self, status: int, message: str, retry_after: float = 0.0, body: bytes = b"") -> None:
         super().__init__(message)
+        self.body = body
         self.status = status
         self.retry_after = retry_after
         self.unclear = status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.REQUEST_TIMEOUT

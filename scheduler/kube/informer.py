@@ -10,7 +10,7 @@ from typing import Any, Protocol
 
 import msgspec
 
-from scheduler.kube.backoff import Backoff
+from scheduler.kube.backoff import Backoff, persistently
 from scheduler.kube.client import ApiClient, Status
 from scheduler.kube.errors import NoReplyError, RequestError, StatusError
 from scheduler.kube.reading import decode_or_skip, list_objects, read_metadata
@@ -70,15 +70,7 @@ class Informer:
     async def list(self) -> None:
         """Give the sink a fresh list, waiting out any trouble that may pass. Not to be called while `follow` runs."""
         self.current = False
-        backoff = Backoff()
-        while True:
-            try:
-                return await self._list()
-            except RequestError as error:
-                if not error.transient:
-                    raise
-                log.warning("Will try again: %s", error)
-                await backoff.wait(error)
+        await persistently(self._list)
 
     async def follow(self) -> None:
         """Runs until it is cancelled."""

@@ -8,7 +8,6 @@ import secrets
 import socket
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +16,7 @@ import msgspec
 
 from scheduler.kube.client import ApiClient
 from scheduler.kube.errors import NotLeaderError, RequestError
+from scheduler.kube.times import micro_time
 
 POD_VERSION = "ballast/pod-version"
 """An annotation left by a leader that stopped cleanly: a pod watch at this version has seen all that it bound."""
@@ -101,7 +101,7 @@ class Lease:
             await asyncio.sleep(min(pause, self._renewed_at + self._settings.renew_deadline - _now()))
             self.seconds_left()
             try:
-                await self._update(self._record.metadata.get("annotations"), renew_time=_timestamp())
+                await self._update(self._record.metadata.get("annotations"), renew_time=micro_time())
                 pause = self._settings.retry_period
             except RequestError as error:
                 log.warning("The lease was not renewed: %s", error)
@@ -119,7 +119,7 @@ class Lease:
         spec = self._record.spec
         annotations = dict(self._record.metadata.get("annotations", {}))
         pod_version = str(annotations.pop(POD_VERSION, ""))
-        now, seconds = _timestamp(), math.ceil(self._settings.duration)
+        now, seconds = micro_time(), math.ceil(self._settings.duration)
         await self._write(annotations, _Spec(self.identity, seconds, now, now, spec.lease_transitions + 1))
         return "" if spec.holder_identity else pod_version
 
@@ -162,7 +162,3 @@ class Lease:
         deadline = self._settings.renew_deadline / 3
         body = await self._client.request(method, path, record, deadline=deadline, tries=1)
         return msgspec.json.decode(body, type=_Record)
-
-
-def _timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

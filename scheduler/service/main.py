@@ -1,0 +1,99 @@
+"""Puts the running scheduler together."""
+
+import asyncio
+import contextlib
+import gc
+import signal
+import time
+from pathlib import Path
+from random import Random
+
+import uvloop
+
+from scheduler.engine.config import Configuration
+from scheduler.engine.engine import Engine
+from scheduler.kube.binding import Binder
+from scheduler.kube.client import ApiClient
+from scheduler.kube.credentials import Credentials
+from scheduler.kube.errors import NotLeaderError
+from scheduler.kube.lease import Lease, LeaseSettings
+from scheduler.kube.rights import require
+from scheduler.kube.view import View
+from scheduler.objects.errors import UserError
+from scheduler.service.driver import Driver
+from scheduler.service.gauges import Gauges
+from scheduler.service.handlers import Outside, load_handlers
+from scheduler.service.http_calls import HttpCalls
+from scheduler.service.metrics import Metrics
+from scheduler.service.probes import serve_probes
+from scheduler.service.replica import Replica
+from scheduler.service.reports import Reports
+from scheduler.service.rights import needed_rights
+
+DEFAULT_LEASE_NAME = "ballast"
+BINDINGS_IN_A_BURST = 16
+ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
+
+class _StoppedError(Exception):
+    """Ends the task group, and with it whatever still runs."""
+
+
+def run(configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str) -> None:
+    """Returns after SIGTERM or SIGINT. Raises UserError if it cannot start, or NotLeaderError."""
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    try:
+        uvloop.run(_serve(configuration, kubeconfig, context, listen))
+    except ExceptionGroup as group:
+        known, unknown = group.split((_StoppedError, UserError, NotLeaderError))
+        if unknown or not known:
+            raise
+        first: Exception = known
+        while isinstance(first, ExceptionGroup):
+            first = first.exceptions[0]
+        if not isinstance(first, _StoppedError):
+            raise first from None
+
+
+async def _serve(configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str) -> None:
+    engine = Engine(configuration.profiles, time.monotonic, Random(), configuration.backoff)
+    handlers = load_handlers()
+    metrics = Metrics(list(engine.profiles))
+    credentials = await Credentials.find(kubeconfig, context)
+    settings = _lease_settings(configuration, credentials.access.namespace)
+
+    async with contextlib.AsyncExitStack() as stack:
+        # Only `fenced` needs the lease. Events do no harm from an old leader, and may be finished after a handover.
+        fenced, unfenced, for_lease = [
+            await stack.enter_async_context(ApiClient(credentials, metrics.count_request)) for _ in range(3)
+        ]
+        http = await stack.enter_async_context(HttpCalls())
+        await require(unfenced, needed_rights(engine.kinds, settings))
+        lease = Lease(for_lease, settings) if settings else None
+        fenced.fence = lease.seconds_left if lease else None
+
+        tasks = asyncio.TaskGroup()
+        binder = Binder(fenced, metrics.unclear.inc)
+        reports = Reports(
+            fenced, unfenced, tasks, lambda: binder.in_line >= BINDINGS_IN_A_BURST, metrics.events_dropped.inc
+        )
+        driver = Driver(engine, handlers, Outside(fenced, binder, http), reports, metrics, tasks)
+        view = View(unfenced, engine.kinds, driver, tasks)
+        replica = Replica(engine, driver, view, binder, reports, metrics, lease)
+        metrics.registry.register(Gauges(engine, view.informers))
+
+        stop = asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        async with serve_probes(listen, metrics.registry, lambda: replica.ready), tasks:
+            tasks.create_task(metrics.measure_stalls())
+            await replica.live(tasks, stop)
+            raise _StoppedError
+
+
+def _lease_settings(configuration: Configuration, own_namespace: str) -> LeaseSettings | None:
+    election = configuration.leader_election
+    if not election.leader_elect:
+        return None
+    name, namespace = election.resource_name or DEFAULT_LEASE_NAME, election.resource_namespace or own_namespace
+    return LeaseSettings(name, namespace, election.lease_duration, election.renew_deadline, election.retry_period)
