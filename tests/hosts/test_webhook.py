@@ -1,0 +1,119 @@
+"""The chart's webhook configuration, aimed at loopback, with NodeRestriction on."""
+
+import base64
+import copy
+
+import pytest
+
+from scheduler.sandbox.manifests import HOST_LABEL, node
+from scheduler.sandbox.processes import free_port
+from scheduler.sandbox.waiting import wait_for
+from tests.hosts.labeller import NAME, hosts, virtual_node
+from tests.hosts.proxmox_stub import ProxmoxStub, uuid_of
+
+KIND = "MutatingWebhookConfiguration"
+
+FAULTY_PROVIDER = """
+from scheduler.hosts import Inventory, Provider
+
+class Faulty(Provider, Inventory):
+    def inventory(self):
+        return self
+
+    def locate(self, node):
+        raise RuntimeError("a fault in the provider")
+"""
+
+
+@pytest.fixture
+def port():
+    return free_port()
+
+
+@pytest.fixture
+def configuration(labeller_chart, port):
+    configuration = copy.deepcopy(next(each for each in labeller_chart if each["kind"] == KIND))
+    (webhook,) = configuration["webhooks"]
+    webhook["clientConfig"] = {"url": f"https://127.0.0.1:{port}{webhook['clientConfig']['service']['path']}"}
+    return configuration
+
+
+def register(cluster, manifest, **query):
+    """Create a Node as its kubelet would, and return the host in the API server's answer."""
+    kubelet = cluster.as_user(f"system:node:{manifest['metadata']['name']}", ["system:nodes"])
+    return kubelet.request("POST", "/api/v1/nodes", manifest, **query)["metadata"].get("labels", {}).get(HOST_LABEL)
+
+
+def wait_until_it_labels(cluster, name):
+    wait_for(lambda: register(cluster, node(name), dryRun="All"), "the webhook to be called")
+
+
+def be_patient(configuration):
+    """A busy machine may miss the chart's one second."""
+    configuration["webhooks"][0]["timeoutSeconds"] = 30
+    return configuration
+
+
+def test_a_kubelets_node_arrives_labelled(cluster, start_labeller, hosts_file, configuration, port):
+    hosts_file.write("esx-1: [a, forged, bare]")
+    cluster.create(be_patient(configuration))
+    start_labeller(*hosts_file.flags, f"--webhook-port={port}", f"--webhook-configuration={NAME}")
+    wait_until_it_labels(cluster, "a")
+    assert register(cluster, node("a")) == "esx-1"
+    assert register(cluster, node("forged", host="elsewhere")) == "esx-1"
+    assert register(cluster, {"metadata": {"name": "bare"}}) == "esx-1"
+    assert register(cluster, node("unknown")) is None
+
+
+def test_a_ca_bundle_that_an_upgrade_blanks_is_put_back(cluster, start_labeller, hosts_file, configuration, port):
+    def bundle():
+        return cluster.get(KIND, NAME)["webhooks"][0]["clientConfig"].get("caBundle")
+
+    hosts_file.write("esx-1: [a]")
+    cluster.create(configuration)
+    start_labeller(*hosts_file.flags, f"--webhook-port={port}", f"--webhook-configuration={NAME}")
+    published = bundle()
+    cluster.patch(KIND, NAME, {"webhooks": configuration["webhooks"]})
+    assert wait_for(bundle, "the caBundle to be back") == published
+
+
+def test_nodes_come_and_go_with_the_provider_or_the_labeller_down(
+    cluster, start_labeller, serve, tls_files, configuration, port
+):
+    proxmox = serve(ProxmoxStub())
+    proxmox.add(100, "a", "pve-1")
+    configuration["webhooks"][0]["clientConfig"]["caBundle"] = base64.b64encode(
+        tls_files.authority.read_bytes()
+    ).decode()
+    cluster.create(configuration)
+    webhook = (f"--webhook-port={port}", f"--webhook-cert-dir={tls_files.key.parent}")
+    flags = ("--provider=proxmox", f"--ca-bundle={tls_files.authority}", "--interval=0.2", *webhook)
+    labeller = start_labeller(*flags, environment=proxmox.environment)
+    wait_until_it_labels(cluster, "a")
+
+    def lose_the_provider():
+        proxmox.stop()
+        labeller.wait_for_rounds(12)  # An inventory this old is no longer trusted.
+
+    for failure in (lose_the_provider, labeller.freeze, labeller.kill):
+        failure()
+        assert register(cluster, virtual_node("a", uuid_of(100))) is None
+        cluster.delete("Node", "a")
+        assert hosts(cluster) == {}
+
+
+def test_a_fault_in_another_packages_provider_refuses_no_node(cluster, start_labeller, configuration, port, tmp_path):
+    (tmp_path / "faulty.py").write_text(FAULTY_PROVIDER)
+    distribution = tmp_path / "faulty-1.dist-info"
+    distribution.mkdir()
+    (distribution / "METADATA").write_text("Name: faulty\nVersion: 1\n")
+    (distribution / "entry_points.txt").write_text("[ballast.host_providers]\nfaulty = faulty:Faulty\n")
+    cluster.create(be_patient(configuration))
+    flags = ("--provider=faulty", f"--webhook-port={port}", f"--webhook-configuration={NAME}")
+    labeller = start_labeller(*flags, environment={"PYTHONPATH": str(tmp_path)})
+
+    def admitted_despite_the_fault():
+        assert register(cluster, node("a"), dryRun="All") is None
+        return labeller.metric("errors_total", operation="webhook")
+
+    wait_for(admitted_despite_the_fault, "the webhook to be called")
