@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.churn import churn
-from benchmarks.contestants import Contestant, cpu_seconds, resident_megabytes
+from benchmarks.contestants import Contestant, cpu_seconds, longest_stall_ms, resident_megabytes
 from benchmarks.observer import Observer
 from benchmarks.workloads import Size, Workload, queued
 from scheduler.sandbox.client import METADATA_ONLY
@@ -38,6 +38,7 @@ class BacklogResult:
     wait_median_ms: float
     wait_p99_ms: float
     resident_mb: float
+    longest_stall_ms: float | None
     start_up_seconds: float
     start_up_cpu_seconds: float
     control_plane_cpu_ms_per_pod: float
@@ -95,6 +96,7 @@ def run(sandbox: Sandbox, workload: Workload, size: Size, names: set[str], conte
             control_plane_cpu_ms_per_pod=(cpu_seconds(sandbox.apiserver, sandbox.etcd) - control_plane_cpu)
             * ms_per_pod,
             observer_cpu_ms_per_pod=observer_cpu * ms_per_pod,
+            longest_stall_ms=longest_stall_ms(process),
         )
     nodes, pods = sandbox.list("Node"), sandbox.list("Pod")
     if overfull := overfull_nodes(nodes, pods):

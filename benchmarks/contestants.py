@@ -29,7 +29,10 @@ KUBE_SCHEDULER = Contestant(
 )
 BALLAST = Contestant("ballast", Ballast)
 SCHEDULERS = (KUBE_SCHEDULER, BALLAST)
-CEILINGS = (Contestant("no Events", _binder(), writes_events=False), Contestant("with Events", _binder("--events")))
+CEILINGS = (
+    Contestant("without Events", _binder(), writes_events=False),
+    Contestant("with Events", _binder("--events")),
+)
 
 
 def cpu_seconds(*processes: Process) -> float:
@@ -38,3 +41,11 @@ def cpu_seconds(*processes: Process) -> float:
 
 def resident_megabytes(process: Process) -> float:
     return psutil.Process(process.pid).memory_info().rss / 1e6
+
+
+def longest_stall_ms(process: Process) -> float | None:
+    """An upper bound on the longest stall of Ballast's event loop since it started: its histogram's top used bucket."""
+    if not isinstance(process, Ballast):
+        return None
+    buckets = process.samples("ballast_event_loop_stall_seconds_bucket")
+    return next(float(bucket.labels["le"]) for bucket in buckets if bucket.value == buckets[-1].value) * 1000

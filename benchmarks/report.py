@@ -35,6 +35,7 @@ ROWS = (
     Row("first_decision_seconds", "Start to first decision, s", 2),
     Row("lone_pod_median_ms", "Lone pod, median ms", 1),
     Row("lone_pod_p99_ms", "Lone pod, p99 ms", 1),
+    Row("longest_stall_ms", "Longest stall, at most ms", 0),
 )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.backlog import NODES_ONLY, PREPARED, WrongOutcomeError, restore_prepared
-from benchmarks.contestants import Contestant, resident_megabytes
+from benchmarks.contestants import Contestant, longest_stall_ms, resident_megabytes
 from benchmarks.observer import Observer
 from benchmarks.workloads import Size, node_name
 from scheduler.sandbox.client import concurrently
@@ -31,6 +31,7 @@ class SteadyResult:
     first_decision_seconds: float
     lone_pod_median_ms: float
     lone_pod_p99_ms: float
+    longest_stall_ms: float | None
 
 
 def prepare(sandbox: Sandbox, size: Size, running: int, realistic: bool) -> None:
@@ -73,4 +74,4 @@ def run(sandbox: Sandbox, contestant: Contestant) -> SteadyResult:
             sandbox.create(pod(f"lone-{number}"))
             latencies.append(seconds_until_bound(f"lone-{number}", number + 2, created) * 1000)
         median, p99 = np.percentile(latencies, [50, 99]).tolist()
-        return SteadyResult(resident_megabytes(process), first_decision, median, p99)
+        return SteadyResult(resident_megabytes(process), first_decision, median, p99, longest_stall_ms(process))

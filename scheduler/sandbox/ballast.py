@@ -7,6 +7,7 @@ from pathlib import Path
 
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
 
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, scheduler_config
@@ -40,11 +41,10 @@ class Ballast(Process):
     def metrics(self) -> str:
         return self.get("/metrics").data.decode()
 
+    def samples(self, name: str) -> list[Sample]:
+        families = text_string_to_metric_families(self.metrics())
+        return [sample for family in families for sample in family.samples if sample.name == name]
+
     def metric(self, name: str, /, **labels: str) -> float:
         """The sum of the samples that have this name and at least these labels."""
-        return sum(
-            sample.value
-            for family in text_string_to_metric_families(self.metrics())
-            for sample in family.samples
-            if sample.name == name and labels.items() <= sample.labels.items()
-        )
+        return sum(sample.value for sample in self.samples(name) if labels.items() <= sample.labels.items())
