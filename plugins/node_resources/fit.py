@@ -13,7 +13,7 @@ from scheduler.objects.resources import PODS, WITH_PLACEHOLDERS, is_extended, is
 
 Wanted = FrozenMap[str, int]
 
-_TOO_MANY_PODS = Reason("Too many pods", eviction_may_help=True)
+_TOO_MANY_PODS = Reason("Too many pods", eviction_may_help=True, resource=PODS)
 
 
 class NodeResourcesFit(Filter[Wanted], Score[Wanted]):
@@ -76,7 +76,8 @@ class NodeResourcesFit(Filter[Wanted], Score[Wanted]):
 @lru_cache(256)
 def _shortages(resource: str) -> tuple[Reason, Reason]:
     """For a node whose room is in use, and for one that is too small even when empty."""
-    return Reason(f"Insufficient {resource}", eviction_may_help=True), Reason(f"Insufficient {resource}")
+    text = f"Insufficient {resource}"
+    return Reason(text, eviction_may_help=True, resource=resource), Reason(text, resource=resource)
 
 
 def _curve(shape: tuple[ShapePoint, ...]) -> Amounts:

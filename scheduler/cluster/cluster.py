@@ -36,6 +36,8 @@ class Cluster(View):
     def set_pod(self, uid: str, pod: Pod | None, soft: bool = False) -> Pod | None:
         """Enter a pod in the ledger, on its `node_name`, or take it out. Gives the entry that it replaces."""
         old = self.pods.get(uid)
+        if pod is not None and uid in self.victims and not pod.preempted:
+            pod = replace(pod, preempted=True)
         self.soft_holds.pop(uid, None)
         if old is not None and old is not pod:
             row = self.nodes.row_of(old.node_name)
@@ -51,7 +53,14 @@ class Cluster(View):
         return old
 
     def mark_victim(self, pod: Pod) -> None:
-        self.victims[pod.uid] = Victim(pod, tuple(self.objects(DISRUPTION_BUDGET).selecting(pod)), self.now())
+        """From now on the ledger shows the pod as preempted, before the API server does."""
+        self.victims[pod.uid] = Victim(pod, tuple(self.objects(DISRUPTION_BUDGET).selecting(pod)))
+        self.set_pod(pod.uid, self.pods.get(pod.uid))
+
+    def forget_victim(self, uid: str) -> None:
+        del self.victims[uid]
+        if (pod := self.pods.get(uid)) is not None and not pod.terminating:
+            self.set_pod(uid, replace(pod, preempted=False), uid in self.soft_holds)
 
     def _account(self, pod: Pod, row: int, delta: int) -> None:
         self.nodes.requested.add(row, pod.requests.charges, delta)
@@ -92,10 +101,10 @@ class Trial:
 
     def evict(self, pod: Pod) -> None:
         """Remove a pod, and count it against its disruption budgets."""
-        if pod.uid not in self._cluster.victims:
-            self._cluster.mark_victim(pod)
-            self.on_undo(lambda: self._cluster.victims.pop(pod.uid))
         self.remove_pod(pod.uid)
+        if not pod.terminating and pod.uid not in self._cluster.victims:
+            self._cluster.mark_victim(pod)
+            self.on_undo(lambda: self._cluster.forget_victim(pod.uid))
 
     def put(self, kind: Kind[T], new: T) -> None:
         """Add or replace a node, or an object of any other kind but a pod."""

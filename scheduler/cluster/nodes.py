@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from scheduler.cluster.arrays import Mask, Rows
+from scheduler.cluster.arrays import Amounts, Mask, Rows
 from scheduler.cluster.columns import Column
 from scheduler.cluster.journal import Journal
 from scheduler.cluster.resource_columns import ResourceColumns
@@ -85,6 +85,10 @@ class NodeTable:
                 del self._columns[next(iter(self._columns))]
             column = self._columns[key] = Column(read, self._nodes)
         return column
+
+    def shortfall(self, resource: str, amount: int, rows: Rows) -> Amounts:
+        """How much more each row would need, to have that amount free. Zero or less where it has."""
+        return self.requested[resource][rows] + amount - self.allocatable[resource][rows]
 
     def tolerated(self, tolerations: tuple[Toleration, ...], rows: Rows) -> Mask:
         """Which of the rows have no taint that forbids a pod with these tolerations."""

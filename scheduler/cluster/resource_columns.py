@@ -1,6 +1,6 @@
 """An amount of each resource, for each row."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -19,7 +19,7 @@ class ResourceColumns:
     def __getitem__(self, resource: str) -> Amounts:
         return self._columns.get(resource, self._zeros)
 
-    def names(self) -> Iterable[str]:
+    def names(self) -> Collection[str]:
         """The resources that some row has any of."""
         return self._columns.keys()
 
@@ -40,6 +40,8 @@ class ResourceColumns:
 
     def grow(self, size: int) -> None:
         extra = size - len(self._zeros)
+        if not extra:
+            return
         self._zeros = np.zeros(size, dtype=np.int64)
         self._zeros.flags.writeable = False
         self._columns = {resource: np.pad(column, (0, extra)) for resource, column in self._columns.items()}

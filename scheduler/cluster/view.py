@@ -40,7 +40,6 @@ class Victim(NamedTuple):
     pod: Pod
     budgets: tuple[DisruptionBudget, ...]
     """Its disruption budgets, as they stood when it was chosen."""
-    chosen_at: float
 
 
 class View(ABC):
@@ -60,6 +59,8 @@ class View(ABC):
         """The part of the ledger that a higher priority may take: nominated pods, and those waiting to bind."""
         self.pending: dict[str, Pod] = {}
         """Every scheduler's pods that are not yet seen bound, whether or not they hold room."""
+        self.finished: Store[Pod] = Store(self.namespace_labels)
+        """Pods that have Succeeded or Failed. They use no room."""
         self.victims: dict[str, Victim] = {}
         """Pods that Ballast is preempting, or preempted in the last few minutes."""
         self._by_row: dict[int, dict[str, Pod]] = {}

@@ -15,7 +15,7 @@ _CONFIRM_AGAIN_SECONDS = 1.0
 
 class Binding:
     def __init__(self, outcome: Outcome, cycle: Cycle) -> None:
-        self._outcome = outcome
+        self.outcome = outcome
         self._state = outcome.state
         self._cycle = cycle
         self._held: Pod = cycle.pod
@@ -24,7 +24,7 @@ class Binding:
 
     def hold(self, row: int) -> bool:
         """Hold room on a row that has just passed the filters."""
-        cycle, state, outcome = self._cycle, self._state, self._outcome
+        cycle, state, outcome = self._cycle, self._state, self.outcome
         outcome.enter("Reserve")
         with self._released_on_error():
             with cycle.own_room():
@@ -46,15 +46,21 @@ class Binding:
         steps += [("PreBind", plugin.pre_bind) for plugin in cycle.profile.pre_binds]
         with self._released_on_error():
             for point, step in steps:
-                self._outcome.enter(point)
+                self.outcome.enter(point)
                 if (refusal := (yield from settled(step(self._held, view)))) is not None:
                     break
             else:
-                refusal = None if self._checked_at == self._state.tasks.turn else self._objection()
+                refusal = None if self._checked_at == self._state.tasks.turn else self.objection()
+        return True if refusal is None else self._refuse(refusal)
+
+    def wait_for(self, verdict: Steps[str | None]) -> Steps[bool]:
+        """Keep the hold until somebody else says go, or refuses with a message."""
+        with self._released_on_error():
+            refusal = yield from verdict
         return True if refusal is None else self._refuse(refusal)
 
     def send(self) -> Steps[None]:
-        outcome, held = self._outcome, self._held
+        outcome, held = self.outcome, self._held
         self._state.set_pod(held.uid, held)
         outcome.enter("Bind")
         sent_at = self._state.tasks.turn
@@ -78,7 +84,7 @@ class Binding:
 
     def _was_bound(self) -> Steps[bool]:
         """After an unclear error, the hold stands until there is evidence either way."""
-        while self._outcome.still_queued:
+        while self.outcome.still_queued:
             try:
                 result: BindResult = yield ConfirmBinding(self._held)
             except CallError:
@@ -87,7 +93,7 @@ class Binding:
                 return result.bound
         return self._state.held_node(self._held.uid) == self._held.node_name
 
-    def _objection(self) -> str | None:
+    def objection(self) -> str | None:
         node = self._held.node_name
         diagnosis = self._cycle.diagnose(self._cycle.view.nodes.rows_named(node))
         if not len(diagnosis.rows):
@@ -96,7 +102,7 @@ class Binding:
 
     def _refuse(self, message: str) -> bool:
         self._cycle.unreserve()
-        self._outcome.refused(message)
+        self.outcome.refused(message)
         return False
 
     @contextmanager

@@ -23,16 +23,11 @@ def held_back(pod: Pod, profile: Profile, view: View) -> Blocked | None:
     return Blocked(Waiting(UNSUPPORTED, pod.problem), UNSUPPORTED, {}) if pod.problem else None
 
 
-def shape_key(cycle: Cycle) -> Hashable:
-    """Equal for pods that must fail together: no filter or post-filter can tell them apart."""
-    pod, profile = cycle.pod, cycle.profile
-    return profile, pod.priority, *cycle.shapes, *[plugin.post_filter_shape(pod) for plugin in profile.post_filters]
-
-
 def no_fit(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Blocked:
     tests = unconditionally([Wake.NODE_ADDED, *(remedy.wakes or ())])
     shapes: dict[Any, Hashable] = dict(cycle.shapes)
     for plugin in diagnosis.plugins:
+        triggers: frozenset[Trigger]
         if isinstance(plugin, Filter) and plugin in shapes:
             test = partial(_could_help, plugin, shapes[plugin], cycle.view)
             triggers = plugin.wakes_on(shapes[plugin]).union(plugin.watches)

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from scheduler.framework import Change, Trigger, Wake
+from scheduler.framework import Change, Ref, Trigger, Wake
 from scheduler.objects.kinds import NAMESPACE, NODE
 from scheduler.objects.node import Node
 from scheduler.objects.pod import Pod
@@ -16,7 +16,8 @@ def object_triggers(change: Change) -> list[Trigger]:
         return _node_triggers(old, new)
     if old is not None and new is not None and _without_version(old) == _without_version(new):
         return []
-    return [kind, Wake.NAMESPACE_LABELS] if kind is NAMESPACE else [kind]
+    itself = Ref(kind, (new or old).name, (new or old).namespace)
+    return [kind, itself, Wake.NAMESPACE_LABELS] if kind is NAMESPACE else [kind, itself]
 
 
 def ledger_triggers(old: Pod | None, new: Pod | None, became_firm: bool) -> list[Trigger]:

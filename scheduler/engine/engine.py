@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any
 
-from scheduler.engine.attempt import Attempt
+from scheduler.engine.attempt import attempt
 from scheduler.engine.intake import Intake
 from scheduler.engine.messages import Backlog, Deleted, Event, Instruction, Listed, Replied, Updated
 from scheduler.engine.queue import Backoff
@@ -68,7 +68,7 @@ class Engine:
             state.tasks.run(Task(self._keep_running(self._unstarted.pop())))
         state.tasks.run_one_due()
         if (entry := state.queue.pop()) is not None:
-            entry.task = Task(Attempt(state, entry).run())
+            entry.task = Task(attempt(state, entry))
             state.tasks.run(entry.task)
         return self._instructions()
 
@@ -94,6 +94,7 @@ class Engine:
             yield Pause(_RESTART_BACKGROUND_SECONDS)
 
     def _instructions(self) -> list[Instruction]:
+        self.state.tasks.turn += 1
         instructions = self.state.outbox.copy()
         self.state.outbox.clear()
         return instructions

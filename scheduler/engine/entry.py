@@ -2,10 +2,16 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from scheduler.engine.tasks import Task
-from scheduler.framework import Change, Profile, Trigger
+from scheduler.framework import Change, Group, Profile, Trigger
 from scheduler.objects.pod import Pod, Waiting
+
+
+class Membership(NamedTuple):
+    plugin: Group
+    key: Hashable
 
 
 @dataclass(eq=False, slots=True)
@@ -13,6 +19,7 @@ class Entry:
     pod: Pod
     profile: Profile
     queued_at: float
+    group: Membership | None = None
     first_attempt_at: float | None = None
     attempts: int = 0
     failures: int = 0
@@ -40,6 +47,9 @@ class Blocked:
     triggers: Mapping[Trigger, list[Callable[[Change], bool]]]
     """A change wakes the pod if any of its trigger's tests says so."""
     gated: bool = False
+    shows_hold: bool = True
+    """Whether a soft hold appears as the pod's nominated node."""
+    retry_in: float | None = None
 
 
 @dataclass(eq=False, slots=True)

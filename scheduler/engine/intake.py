@@ -1,13 +1,14 @@
 """Applies what the informers report to the cluster and the queue."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
 from scheduler.cluster.store import Key
 from scheduler.engine.changes import object_triggers, same_to_plugins
-from scheduler.engine.entry import Entry
+from scheduler.engine.entry import Entry, Membership
 from scheduler.engine.state import State
 from scheduler.framework import Change, Profile
 from scheduler.objects.kinds import POD, Kind
@@ -27,6 +28,8 @@ class Intake:
             present = {pod.uid for pod in objects}
             for uid in [uid for uid in {**self._cluster.pods, **self._cluster.pending} if uid not in present]:
                 self._pod_gone(uid)
+            for done in [pod for pod in self._cluster.finished if pod.uid not in present]:
+                self._set_finished(done, None)
             # Lists come sorted by name, and pods of equal priority should go in the order that they came.
             objects = sorted(objects, key=lambda pod: pod.created)
         else:
@@ -41,6 +44,8 @@ class Intake:
             self._set_object(kind, _key(new), new)
         elif new.finished or (new.terminating and not new.node_name):
             self._pod_gone(new.uid)
+            if new.finished:
+                self._set_finished(new, new)
         elif new.node_name:
             self._no_longer_pending(new.uid)
             self._state.set_pod(new.uid, new)
@@ -50,12 +55,18 @@ class Intake:
     def deleted(self, kind: Kind[Any], old: Identified) -> None:
         if kind is POD:
             self._pod_gone(old.uid)
+            if (done := self._cluster.finished.get(old.name, old.namespace)) and done.uid == old.uid:
+                self._set_finished(done, None)
         elif (kept := self._cluster.objects(kind).get(old.name, old.namespace)) and kept.uid == old.uid:
             self._set_object(kind, _key(old), None)
 
     def _set_object(self, kind: Kind[Any], key: Key, new: Identified | None) -> None:
         change = Change(kind, self._cluster.set_object(kind, key, new), new)
         self._state.announce_change(change, object_triggers(change))
+
+    def _set_finished(self, pod: Pod, new: Pod | None) -> None:
+        self._cluster.finished.set(_key(pod), new)
+        self._state.tasks.notify(POD, pod)
 
     def _pod_gone(self, uid: str) -> None:
         self._no_longer_pending(uid)
@@ -81,7 +92,7 @@ class Intake:
                 held = self._cluster.pods[uid]
                 state.set_pod(uid, replace(pod, node_name=held.node_name, reserved=held.reserved))
             return
-        if entry is None or not (entry.attempts or entry.task):
+        if entry is None or not (entry.status or entry.task):
             # Until we have tried a pod ourselves, its nomination is whatever its status says.
             state.nominate(pod, "" if pod.gates else pod.nominated_node)
         if entry is not None and changed:
@@ -89,14 +100,23 @@ class Intake:
         elif entry is not None:
             state.sync_status(entry)
         elif (profile := self._profiles.get(pod.scheduler_name)) is not None:
-            state.queue.add(Entry(pod, profile, queued_at=state.now()))
+            state.queue.add(Entry(pod, profile, queued_at=state.now(), group=self._membership(pod, profile)))
 
     def _start_over(self, entry: Entry) -> None:
         state = self._state
         if entry.task is not None:
             state.tasks.cancel(entry.task)
         state.nominate(entry.pod, state.held_node(entry.pod.uid))
+        state.queue.regroup(entry, self._membership(entry.pod, entry.profile))
         state.queue.activate(entry, "PodUpdate")
+
+    def _membership(self, pod: Pod, profile: Profile) -> Membership | None:
+        for plugin in profile.groups:
+            # The attempt asks again, and fails if the plugin raises.
+            with suppress(Exception):
+                if (key := plugin.group_of(pod)) is not None:
+                    return Membership(plugin, key)
+        return None
 
 
 def _key(kept: Identified) -> Key:

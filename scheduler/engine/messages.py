@@ -116,5 +116,7 @@ class Backlog:
     """By the plugin that ruled out the most nodes in the pod's last attempt."""
     oldest_seconds: float
     """Gated pods aside."""
+    oldest_group_seconds: float
+    """The same, among the members of gangs."""
     arrivals: Mapping[tuple[str, str], int]
     """Running totals of the pods added to each queue, by queue and event."""

@@ -1,15 +1,13 @@
 """The ways that an attempt can end, and what the queue, the pod and the metrics are told of each."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 from scheduler.engine.entry import Blocked, Entry
 from scheduler.engine.messages import Announce, Attempted
-from scheduler.engine.state import State
+from scheduler.engine.state import SCHEDULER_ERROR, State
 from scheduler.framework import UNSCHEDULABLE, CallError, Notice, Steps
 from scheduler.objects.pod import Waiting
-
-SCHEDULER_ERROR = "SchedulerError"
 
 
 class Outcome:
@@ -18,20 +16,23 @@ class Outcome:
         self.entry = entry
         self.victims: int | None = None
         self._started = self._point_started = state.now()
-        self._turn: int | None = None
+        self._turn = state.tasks.turn
         self._changes = state.changes
         self._point = ""
         self._point_seconds: dict[str, float] = {}
 
     def guarding(self, steps: Steps[None]) -> Steps[None]:
         """Run an attempt so that whatever it raises fails that attempt alone."""
-        self._turn = self.state.tasks.turn
+        task = self.entry.task  # A group's attempt hands its own pod on to another task.
         try:
             yield from steps
         except Exception as error:
-            self.failed(self.describe(error))
+            message = self.describe(error)
+            if self.entry.task is task:
+                self.failed(message)
         finally:
-            self.entry.task = None
+            if self.entry.task is task:
+                self.entry.task = None
             self.leave_slow_lane()
 
     def describe(self, error: Exception) -> str:
@@ -41,27 +42,42 @@ class Outcome:
     def still_queued(self) -> bool:
         return self.state.queue.entries.get(self.entry.pod.uid) is self.entry
 
+    @property
+    def waited(self) -> bool:
+        return self.state.tasks.turn != self._turn
+
     def enter(self, point: str) -> None:
         now = self.state.now()
         if self._point:
             self._point_seconds[self._point] = now - self._point_started
         self._point, self._point_started = point, now
 
+    def enter_slow_lane(self) -> bool:
+        """If another attempt has it, the pod is set aside, and this attempt must end."""
+        queue = self.state.queue
+        if queue.slow_lane not in (None, self.entry):
+            queue.set_aside(self.entry)
+            return False
+        queue.slow_lane = self.entry
+        return True
+
     def leave_slow_lane(self) -> None:
         if self.state.queue.slow_lane is self.entry:
             self.state.queue.slow_lane = None
 
-    def parked(self, key: Hashable, blocked: Blocked) -> None:
-        state, entry = self.state, self.entry
-        outdated = state.tasks.turn != self._turn and state.changes != self._changes
-        state.queue.park(entry, key, blocked, outdated)
-        entry.cause = blocked.cause
-        if blocked.gated:
-            entry.queued_at = state.now()
-        else:
+    def parked(self, key: Hashable, blocked: Blocked, along: Sequence[Entry] = ()) -> None:
+        """`along` are the other members of the pod's group."""
+        state = self.state
+        outdated = self.waited and state.changes != self._changes
+        state.queue.park(self.entry, key, blocked, outdated, effort=state.now() - self._started)
+        for entry in along:
+            state.queue.join(entry, key)
+        for entry in (self.entry, *along):
+            entry.cause = blocked.cause
+            if not entry.pod.gates:  # The API server writes the condition of a pod with gates.
+                state.show(entry, blocked.waiting, blocked.shows_hold)
+        if not blocked.gated:
             self._record("unschedulable", blocked.waiting.message)
-        if not entry.pod.gates:  # The API server writes the condition of a pod with gates.
-            state.show(entry, blocked.waiting)
 
     def refused(self, message: str) -> None:
         """A step after the choice of node said no."""
@@ -81,10 +97,7 @@ class Outcome:
 
     def _retry(self, waiting: Waiting, cause: str) -> None:
         if self.still_queued:
-            self.state.nominate(self.entry.pod, "")
-            self.state.queue.retry_later(self.entry, error=cause == SCHEDULER_ERROR)
-            self.state.show(self.entry, waiting)
-            self.entry.cause = cause
+            self.state.retry_later(self.entry, waiting, cause)
 
     def _record(self, result: Literal["scheduled", "unschedulable", "error"], detail: str) -> None:
         self.enter("")

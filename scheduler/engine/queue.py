@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple
 
-from scheduler.engine.entry import Blocked, Entry, Parked
+from scheduler.engine.entry import Blocked, Entry, Membership, Parked
 from scheduler.engine.heap import Heap
 from scheduler.engine.messages import Backlog
-from scheduler.framework import Change, Trigger
+from scheduler.framework import Change, Trigger, Wake
 
 # A woken pod may cut its backoff short, but not just after a futile attempt. That bounds the work spent on such pods.
-_REST_AFTER_FAILURE = 0.01
+_LEAST_REST = 0.01
+_REST_PER_EFFORT = 4
 # A net under plugins that declare too few wakes. It also renews the pods' messages and Events.
 MAX_PARKED_SECONDS = 300.0
 
@@ -40,23 +41,70 @@ class Queue:
         self._parked_until: Heap[Parked] = Heap()
         self._asleep: dict[Trigger, dict[Parked, None]] = {}
         self._arrivals: Counter[tuple[str, str]] = Counter()
+        self._members: dict[Membership, dict[Entry, None]] = {}
+        self._bystanders: dict[Membership | None, dict[Entry, None]] = {}
+        """For each group that is starting, the members that wait to see how it goes."""
         self.slow_lane: Entry | None = None
         """The one attempt that may wait before it holds room. Any more would overtake each other and repeat work."""
 
     def add(self, entry: Entry) -> None:
         self.entries[entry.pod.uid] = entry
+        self.regroup(entry, entry.group)
         self.activate(entry, "PodAdd")
 
     def remove(self, entry: Entry) -> None:
         del self.entries[entry.pod.uid]
+        self.regroup(entry, None)
+
+    def regroup(self, entry: Entry, group: Membership | None) -> None:
         self.withdraw(entry)
+        if entry.group in self._members:
+            self._members[entry.group].pop(entry, None)
+            if not self._members[entry.group]:
+                del self._members[entry.group]
+        entry.group = group
+        if group is not None:
+            self._members.setdefault(group, {})[entry] = None
+
+    def members(self, group: Membership) -> Iterable[Entry]:
+        return self._members.get(group, ())
+
+    def wait_with_group(self, entry: Entry, group: Membership) -> bool:
+        """If a group is starting or parked, a member that turns up joins it, in place of making its own attempt."""
+        parked = self._parked.get(group)
+        if group in self._bystanders:
+            self.withdraw(entry)
+            self._bystanders[group][entry] = None
+        elif parked is not None and parked.scout is not entry:
+            self.join(entry, group)
+            if parked.scout is None:
+                self._send_scout(parked, "PodAdd")
+        else:
+            return False
+        return True
+
+    def hold_group(self, group: Membership, members: list[Entry]) -> None:
+        for entry in members:
+            self.withdraw(entry)
+        self._bystanders[group] = dict.fromkeys(members)
+
+    def release_group(self, group: Membership, started: bool) -> None:
+        for entry in self._bystanders.pop(group):
+            if started:
+                self.activate(entry, "GroupStarted")
+            else:
+                self.retry_later(entry, error=False)
 
     def withdraw(self, entry: Entry) -> None:
         """Take an entry out of wherever it waits."""
         self._unschedule(entry)
+        if entry.group in self._bystanders:
+            self._bystanders[entry.group].pop(entry, None)
         parked, entry.parked = entry.parked, None
         if parked is None:
             return
+        if parked.blocked.gated:
+            entry.queued_at = self._now()
         del parked.members[entry]
         if not parked.members:
             self._stop_listening(parked)
@@ -82,39 +130,50 @@ class Queue:
         self._backing_off.push(entry, entry.backoff_ends)
         self._arrivals["backoff", "ScheduleAttemptFailure"] += 1
 
+    @property
+    def anyone_parked(self) -> bool:
+        return bool(self._parked)
+
     def hopeless(self, key: Hashable) -> Blocked | None:
         """Why pods with this key fit nowhere, if nothing that could help has happened since one was tried."""
-        parked = self._parked.get(key) if self._parked else None
+        parked = self._parked.get(key)
         return parked.blocked if parked is not None and parked.scout is None else None
 
-    def park(self, entry: Entry, key: Hashable, blocked: Blocked, outdated: bool = False) -> None:
+    def park(self, entry: Entry, key: Hashable, blocked: Blocked, outdated: bool, effort: float) -> None:
         """`outdated` says that the cluster changed while the attempt waited, so that a wake may have been missed."""
-        parked = self._parked.get(key)
-        if parked is None or entry.parked is not parked:
-            self.withdraw(entry)
-        if parked is None:
-            parked = self._parked[key] = Parked(key, blocked, scout=entry)
-            self._parked_until.push(parked, self._now() + MAX_PARKED_SECONDS)
-        entry.parked, parked.members[entry] = parked, None
-        self._arrivals["gated" if blocked.gated else "unschedulable", "ScheduleAttemptFailure"] += 1
-        if not blocked.gated:
-            self._count_failure(entry, error=False)
+        now = self._now()
+        if key not in self._parked:
+            self._parked[key] = Parked(key, blocked, scout=entry)
+            self._parked_until.push(self._parked[key], now + MAX_PARKED_SECONDS)
+        parked = self.join(entry, key)
         if parked.scout is not entry:
             return
         parked.blocked = blocked
+        if blocked.retry_in is not None:
+            self._parked_until.push(parked, now + min(blocked.retry_in, MAX_PARKED_SECONDS))
         if outdated:
             self._backing_off.push(entry, entry.backoff_ends)
             return
         parked.scout = None
-        self._rest_ends = self._now() + _REST_AFTER_FAILURE
+        self._rest_ends = now + min(max(_LEAST_REST, _REST_PER_EFFORT * effort), self._backoff.initial_seconds)
         for trigger in blocked.triggers:
             self._asleep.setdefault(trigger, {})[parked] = None
+
+    def join(self, entry: Entry, key: Hashable) -> Parked:
+        parked = self._parked[key]
+        if entry.parked is not parked:
+            self.withdraw(entry)
+            entry.parked, parked.members[entry] = parked, None
+        self._arrivals["gated" if parked.blocked.gated else "unschedulable", "ScheduleAttemptFailure"] += 1
+        if not parked.blocked.gated:
+            self._count_failure(entry, error=False)
+        return parked
 
     def wake(self, change: Change, triggers: Iterable[Trigger]) -> None:
         for trigger in triggers:
             for parked in list(self._asleep.get(trigger, ())):
                 if any(could_help(change) for could_help in parked.blocked.triggers[trigger]):
-                    self._send_scout(parked, trigger.name)
+                    self._send_scout(parked, trigger.name if isinstance(trigger, Wake) else change.kind.name)
 
     def pop(self) -> Entry | None:
         now = self._now()
@@ -153,8 +212,9 @@ class Queue:
         waiting = [entry for entry in self.entries.values() if not (entry.parked and entry.parked.blocked.gated)]
         now = self._now()
         oldest = now - min((entry.queued_at for entry in waiting), default=now)
+        oldest_group = now - min((entry.queued_at for entry in waiting if entry.group), default=now)
         by_cause = Counter(entry.cause for entry in self.entries.values() if entry.cause)
-        return Backlog(by_queue, by_cause, oldest, dict(self._arrivals))
+        return Backlog(by_queue, by_cause, oldest, oldest_group, dict(self._arrivals))
 
     def _open_heaps(self, now: float) -> list[Heap[Entry]]:
         heaps = [self._active]
@@ -177,7 +237,10 @@ class Queue:
 
     def _stop_listening(self, parked: Parked) -> None:
         for trigger in parked.blocked.triggers:
-            self._asleep.get(trigger, {}).pop(parked, None)
+            if (sleepers := self._asleep.get(trigger)) is not None:
+                sleepers.pop(parked, None)
+                if not sleepers:
+                    del self._asleep[trigger]
 
     def _count_failure(self, entry: Entry, error: bool) -> None:
         entry.errors = entry.errors + 1 if error else 0

@@ -1,7 +1,7 @@
 """What the engine's parts share: the cluster, the queue, the waiting steps and the instructions not yet handed out."""
 
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from random import Random
 
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from scheduler.objects.kinds import POD
 from scheduler.objects.pod import Pod, Waiting
 from scheduler.objects.text import clipped
 
+SCHEDULER_ERROR = "SchedulerError"
 MAX_NOTE_BYTES = 1024
 _REPEAT_EVENT_SECONDS = 60.0
 
@@ -33,7 +34,7 @@ class State:
         self.changes = 0
         """Counts the changes that could wake a pod."""
 
-    def announce_change(self, change: Change, triggers: Iterable[Trigger]) -> None:
+    def announce_change(self, change: Change, triggers: Sequence[Trigger]) -> None:
         self.tasks.notify(change.kind, change.new or change.old)
         if triggers:
             self.changes += 1
@@ -71,10 +72,17 @@ class State:
         entries = (self.queue.entries.get(pod.uid) for pod in held if pod.uid in cluster.soft_holds)
         return [entry for entry in entries if entry is not None and entry.task is None]
 
-    def show(self, entry: Entry, waiting: Waiting) -> None:
+    def retry_later(self, entry: Entry, waiting: Waiting, cause: str) -> None:
+        """Give up the pod's hold, and back off."""
+        self.nominate(entry.pod, "")
+        self.queue.retry_later(entry, error=cause == SCHEDULER_ERROR)
+        self.show(entry, waiting)
+        entry.cause = cause
+
+    def show(self, entry: Entry, waiting: Waiting, shows_hold: bool = True) -> None:
         """Tell the pod's owner why it waits, by its condition and an Event."""
         message = clipped(waiting.message, MAX_NOTE_BYTES)
-        entry.status = (Waiting(waiting.reason, message), self.held_node(entry.pod.uid))
+        entry.status = (Waiting(waiting.reason, message), self.held_node(entry.pod.uid) if shows_hold else "")
         self.sync_status(entry)
         last_message, last_time = entry.announced
         if message != last_message or self.now() - last_time >= _REPEAT_EVENT_SECONDS:

@@ -25,7 +25,7 @@ class Task:
 class Tasks:
     def __init__(self, clock: Callable[[], float], emit: Callable[[Instruction], None]) -> None:
         self.turn = 0
-        """Rises whenever a task resumes, by which a step can tell that it waited."""
+        """Rises with each event and step of the engine, by which a step can tell that it waited."""
         self._now = clock
         self._emit = emit
         self._call_ids = itertools.count(1)
@@ -35,7 +35,6 @@ class Tasks:
 
     def run(self, task: Task, result: Any = None) -> None:
         """Start or resume a task, until it waits or ends."""
-        self.turn += 1
         try:
             wait = task.steps.throw(result) if isinstance(result, Exception) else task.steps.send(result)
         except StopIteration:
@@ -61,9 +60,16 @@ class Tasks:
 
     def notify(self, kind: Kind[Any], changed: Identified) -> None:
         if self._watching:
-            for subject in (kind, Ref(kind, changed.name, changed.namespace)):
-                for task in self._watching.get(subject, ()):
-                    self._due.push(task, self._now())
+            self.signal(kind)
+            self.signal(Ref(kind, changed.name, changed.namespace))
+
+    def signal(self, subject: Hashable) -> None:
+        for task in self._watching.get(subject, ()):
+            self._due.push(task, self._now())
+
+    def resume(self, task: Task, result: Any) -> None:
+        self._stop_waiting(task)
+        self.run(task, result)
 
     def run_one_due(self) -> None:
         task = next(self._due.pop_until(self._now()), None)
@@ -89,8 +95,7 @@ class Tasks:
         except Exception as error:
             outcome = error
         if outcome or self._now() >= task.deadline:
-            self._stop_waiting(task)
-            self.run(task, outcome)
+            self.resume(task, outcome)
         else:
             self._due.push(task, task.deadline)
 

@@ -11,6 +11,8 @@ from scheduler.cluster.resource_columns import ResourceColumns
 from scheduler.cluster.view import Tracker, View
 from scheduler.framework.cycle import Cycle
 from scheduler.framework.diagnosis import Diagnosis
+from scheduler.framework.group_plan import GroupPlan
+from scheduler.framework.measures import Measure, Measured
 from scheduler.framework.normalize import MAX_SCORE, lowest_to_highest, share_of_highest
 from scheduler.framework.per_node import NodeFilter, NodeScore
 from scheduler.framework.plugin import (
@@ -18,6 +20,7 @@ from scheduler.framework.plugin import (
     Background,
     Bind,
     Filter,
+    Group,
     Permit,
     Plugin,
     PostFilter,
@@ -34,6 +37,7 @@ from scheduler.framework.requests import (
     ApiCall,
     BindResult,
     CallError,
+    ConfirmBinding,
     CreateBinding,
     HttpCall,
     Pause,
@@ -72,15 +76,20 @@ __all__ = [
     "CallError",
     "Change",
     "Column",
+    "ConfirmBinding",
     "Counts",
     "CreateBinding",
     "Cycle",
     "Diagnosis",
     "Filter",
+    "Group",
+    "GroupPlan",
     "Having",
     "HttpCall",
     "Identity",
     "Mask",
+    "Measure",
+    "Measured",
     "NodeFilter",
     "NodeScore",
     "NodeTable",

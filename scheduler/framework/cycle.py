@@ -1,6 +1,6 @@
 """A profile's filters and scores, run for one pod. The engine, preemption and the offline commands all use this."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
@@ -12,10 +12,10 @@ from scheduler.cluster.arrays import Mask, Rows, Scores
 from scheduler.cluster.cluster import Trial
 from scheduler.cluster.view import View
 from scheduler.framework.diagnosis import Diagnosis, Finding
-from scheduler.framework.plugin import Filter, Plugin, Score
+from scheduler.framework.plugin import Filter, Plugin, Review, Score
 from scheduler.framework.profile import Profile
 from scheduler.framework.requests import Steps, settled
-from scheduler.framework.results import Reason, Remedy, Tier, Trigger, Wake
+from scheduler.framework.results import Opinion, Reason, Remedy, Tier, Trigger, Wake
 from scheduler.objects.pod import Pod
 
 Shapes = list[tuple[Filter[Any], Hashable]]
@@ -31,7 +31,7 @@ class TierScores(NamedTuple):
 
 
 class Cycle:
-    """It keeps nothing of the cluster, so each call answers for the view as it is then."""
+    """It keeps nothing of the cluster but the reviewers' opinions, so each call answers for the view as it is then."""
 
     def __init__(self, profile: Profile, pod: Pod, view: View, random: Random) -> None:
         self.profile = profile
@@ -41,6 +41,8 @@ class Cycle:
         self.shapes: Shapes = [
             (plugin, shape) for plugin in profile.filters if (shape := plugin.filter_shape(pod)) is not None
         ]
+        self.reviews = [plugin for plugin in profile.reviews if plugin.reviews(pod)]
+        self._opinions: dict[Review, Opinion] = {}
 
     def of(self, pod: Pod) -> "Cycle":
         """The same profile and view, for another pod."""
@@ -63,6 +65,23 @@ class Cycle:
                     rows = self._passing(helped, rows)
             return rows
 
+    def approved(self, rows: Rows | None = None) -> Steps[Rows]:
+        """The feasible rows that the reviewers accept too. Their opinions then count in `diagnose` and `rank`."""
+        rows, nodes = self.feasible(rows), self.view.nodes
+        if not self.reviews:
+            return rows
+        # Rows can change hands during a wait, so nodes go by name here.
+        names = [nodes.names[row] for row in rows.tolist()]
+        for plugin in self.reviews:
+            opinion = (yield from plugin.review(self.pod, names, self.view)) if names else Opinion()
+            self._opinions[plugin] = opinion
+            names = [name for name in names if name not in opinion.rejected]
+        return self.feasible(nodes.rows_named(*names))
+
+    def filter_triggers(self) -> frozenset[Trigger]:
+        """Every change that could alter a filter's answer for this pod."""
+        return frozenset().union(*(plugin.wakes_on(shape).union(plugin.watches) for plugin, shape in self.shapes))
+
     def diagnose(self, rows: Rows | None = None) -> Diagnosis:
         """Every objection to those rows, or to all the nodes."""
         rows = self.view.nodes.rows if rows is None else rows
@@ -74,11 +93,19 @@ class Cycle:
             if helped := self._helped_by_soft_holds():
                 with self._without_soft_holds():
                     findings += self._findings(helped, rows)
-            return Diagnosis(rows, findings)
+        for reviewer, opinion in self._opinions.items():
+            for reason in dict.fromkeys(opinion.rejected.values()):
+                rejected = self.view.nodes.rows_named(
+                    *(name for name, why in opinion.rejected.items() if why == reason)
+                )
+                if (mask := np.isin(rows, rejected)).any():
+                    findings.append(Finding(reviewer, reason, mask))
+        return Diagnosis(rows, findings)
 
-    def rank(self, rows: Rows, bonus: Mapping[str, float] | None = None) -> Iterator[TierScores]:
+    def rank(self, rows: Rows) -> Iterator[TierScores]:
         """Narrow feasible rows down, tier by tier, until one is left or the tiers run out."""
-        tiers: dict[Tier, list[tuple[Score[Any], Hashable]]] = {Tier.PREFERENCES: []} if bonus else {}
+        bonuses = [opinion.scores for opinion in self._opinions.values() if opinion.scores]
+        tiers: dict[Tier, list[tuple[Score[Any], Hashable]]] = {Tier.PREFERENCES: []} if bonuses else {}
         for plugin in self.profile.weights:
             if (shape := plugin.pre_score(self.pod, self.view)) is not None:
                 tier = plugin.tier_of(shape) if self.profile.tiered else Tier.PREFERENCES
@@ -86,7 +113,7 @@ class Cycle:
         for tier in sorted(tiers):
             by_plugin = {plugin: plugin.normalize(self._raw(plugin, shape, rows)) for plugin, shape in tiers[tier]}
             weighted = [_weighted(scores, self.profile.weights[plugin]) for plugin, scores in by_plugin.items()]
-            if bonus and tier is Tier.PREFERENCES:
+            for bonus in bonuses if tier is Tier.PREFERENCES else ():
                 weighted.append(np.array([bonus.get(self.view.nodes.names[row], 0) for row in rows.tolist()]))
             total = sum(weighted[1:], weighted[0])
             best = rows[total == total.max()]
@@ -95,11 +122,11 @@ class Cycle:
                 return
             rows = best
 
-    def choose(self, rows: Rows, bonus: Mapping[str, float] | None = None) -> int:
+    def choose(self, rows: Rows) -> int:
         """The best of some feasible rows. Ties are broken uniformly at random."""
         if len(rows) > 1:
             with self.own_room():
-                for ranked in self.rank(rows, bonus):
+                for ranked in self.rank(rows):
                     rows = ranked.best
         return int(rows[self.random.randrange(len(rows))])
 
@@ -113,6 +140,13 @@ class Cycle:
                     return answer
                 reserved += answer
         return tuple(reserved)
+
+    def shape_key(self) -> Hashable:
+        """Equal for pods that must fail together: no filter or post-filter can tell them apart."""
+        pod, profile = self.pod, self.profile
+        if self.reviews:
+            return pod.uid
+        return profile, pod.priority, *self.shapes, *[plugin.post_filter_shape(pod) for plugin in profile.post_filters]
 
     def unreserve(self) -> None:
         for plugin in reversed(self.profile.reserves):

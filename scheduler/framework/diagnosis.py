@@ -31,6 +31,10 @@ class Diagnosis:
     def plugins(self) -> list[Plugin]:
         return list(dict.fromkeys(finding.plugin for finding in self.findings))
 
+    @property
+    def short_resources(self) -> list[str]:
+        return list(dict.fromkeys(finding.reason.resource for finding in self.findings if finding.reason.resource))
+
     def curable_rows(self) -> Rows:
         """Those where evicting pods might clear every objection."""
         hopeless = np.zeros(len(self.rows), dtype=np.bool_)

@@ -21,6 +21,7 @@ from scheduler.objects.pod import Pod, Waiting
 if TYPE_CHECKING:
     from scheduler.framework.cycle import Cycle
     from scheduler.framework.diagnosis import Diagnosis
+    from scheduler.framework.group_plan import GroupPlan
 
 FilterShape = TypeVar("FilterShape", bound=Hashable)
 ScoreShape = TypeVar("ScoreShape", bound=Hashable)
@@ -38,6 +39,9 @@ class Plugin:
     """Kinds that it reads through `view.objects`. Any change to one wakes the pods that it rejected."""
     wakes: frozenset[Wake] = ANY_CHANGE
     """The other changes that wake those pods. So does a new node, and any change to the pod itself."""
+
+    scheduler_name = ""
+    """That of its profile."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -61,6 +65,26 @@ class PreEnqueue(Plugin, ABC):
     @abstractmethod
     def pre_enqueue(self, pod: Pod, view: View) -> Waiting | None:
         """Keep a pod from being tried at all, with the condition to show on it."""
+
+
+class Group(Plugin, ABC):
+    """Places several pods as one, so that none is bound unless enough of them can be."""
+
+    @abstractmethod
+    def group_of(self, pod: Pod) -> Hashable | None:
+        """The group that a pod is a member of."""
+
+    @abstractmethod
+    def missing(self, group: Hashable, view: View) -> int:
+        """How many more members must be placed at once. While it is 0, members are placed as any pod is."""
+
+    @abstractmethod
+    def place_group(self, group: Hashable, members: Sequence["Cycle"]) -> Steps["GroupPlan"]:
+        """Find nodes for the waiting members, on trial. The engine checks the plan again before it acts on it."""
+
+    @abstractmethod
+    def can_lose(self, group: Hashable, view: View) -> int:
+        """How many members preemption can take without breaking the group."""
 
 
 class Filter(Plugin, ABC, Generic[FilterShape]):

@@ -8,6 +8,7 @@ from scheduler.framework.plugin import (
     Background,
     Bind,
     Filter,
+    Group,
     Permit,
     Plugin,
     PostFilter,
@@ -28,6 +29,7 @@ class Profile:
     """Each plugin that is enabled at any point, once."""
     queue_sort: QueueSort
     pre_enqueues: tuple[PreEnqueue, ...]
+    groups: tuple[Group, ...]
     filters: tuple[Filter[Any], ...]
     reviews: tuple[Review, ...]
     post_filters: tuple[PostFilter, ...]
@@ -40,6 +42,10 @@ class Profile:
     pre_binds: tuple[PreBind, ...]
     binds: tuple[Bind, ...]
     backgrounds: tuple[Background, ...]
+
+    def __post_init__(self) -> None:
+        for plugin in self.plugins:
+            plugin.scheduler_name = self.name
 
     @classmethod
     def of(cls, name: str, plugins: Iterable[Plugin]) -> Self:
@@ -54,6 +60,7 @@ class Profile:
             plugins=everyone,
             queue_sort=at(QueueSort)[0],
             pre_enqueues=at(PreEnqueue),
+            groups=at(Group),
             filters=at(Filter),
             reviews=at(Review),
             post_filters=at(PostFilter),

@@ -1,6 +1,6 @@
 """What a step yields when it must wait. It resumes with the result, or with `CallError` raised at the `yield`."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
@@ -106,8 +106,8 @@ class Until:
     """Wait for the cluster to change. Gives True once `ready()` is, or False when the time is up."""
 
     ready: Callable[[], bool]
-    on: tuple[Ref | Kind[Any], ...]
-    """The objects, or whole kinds, whose changes make it worth asking again."""
+    on: tuple[Hashable, ...]
+    """The objects (as `Ref`s), or whole kinds, whose changes make it worth asking again."""
     seconds: float
 
 

@@ -6,6 +6,7 @@ from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
 from scheduler.cluster.arrays import Mask
+from scheduler.framework.requests import Ref
 from scheduler.objects.kinds import Kind
 from scheduler.objects.pod import Pod
 
@@ -19,6 +20,8 @@ class Reason(NamedTuple):
     text: str
     """Reads on from a number of nodes: "3 node(s) were unschedulable", "2 Insufficient cpu"."""
     eviction_may_help: bool = False
+    resource: str = ""
+    """The resource that is short, if that is the reason."""
 
 
 Objections = Iterable[tuple[Reason, Mask]]
@@ -77,8 +80,8 @@ class Wake(Enum):
 
 
 ANY_CHANGE = frozenset(Wake)
-Trigger = Wake | Kind[Any]
-"""A kind stands for any change to one of its objects."""
+Trigger = Wake | Kind[Any] | Ref
+"""A kind stands for any change to one of its objects, and a `Ref` for any change to that object."""
 
 
 class Change(NamedTuple):

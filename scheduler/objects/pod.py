@@ -62,14 +62,13 @@ class Pod(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     problem: str
     """Why Ballast cannot honour this pod's rules, if it cannot."""
 
-    finished: bool
-    """Succeeded or Failed: it uses no room."""
+    phase: str
     ready: bool
     started: float | None
     nominated_node: str
     waiting: Waiting | None
     preempted: bool
-    """A scheduler has marked it as a victim of preemption."""
+    """It is on its way out, as some scheduler's victim."""
 
     reserved: tuple[Hashable, ...] = ()
     """What Reserve plugins set aside for it. This lasts as long as its hold."""
@@ -77,6 +76,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     @property
     def full_name(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
 
     @property
     def node_rules(self) -> NodeRules:

@@ -109,6 +109,7 @@ def build_pod(wire: WirePod) -> Pod:
     scheduled = conditions.get("PodScheduled", _NO_CONDITION)
     disruption = conditions.get("DisruptionTarget", _NO_CONDITION)
     namespace = intern(metadata.namespace)
+    terminating = metadata.deletion_timestamp is not None
     affinity = read_affinity(spec.affinity)
     return Pod(
         uid=metadata.uid or f"{namespace}/{metadata.name}",
@@ -119,7 +120,7 @@ def build_pod(wire: WirePod) -> Pod:
         labels=read_labels(metadata.labels),
         annotations=(read_ballast_annotations if spec.node_name else read_annotations)(metadata.annotations),
         owner=read_controller(metadata.owner_references),
-        terminating=metadata.deletion_timestamp is not None,
+        terminating=terminating,
         scheduler_name=intern(spec.scheduler_name),
         node_name=intern(spec.node_name),
         priority=spec.priority,
@@ -135,12 +136,12 @@ def build_pod(wire: WirePod) -> Pod:
         volumes=read_volumes(spec.volumes),
         images=interned(tuple([container.image for container in (*spec.init_containers, *spec.containers)])),
         problem=_unsupported_rule(spec),
-        finished=status.phase in ("Succeeded", "Failed"),
+        phase=intern(status.phase),
         ready=conditions.get("Ready", _NO_CONDITION).status == "True",
         started=epoch_seconds(status.start_time),
         nominated_node=status.nominated_node_name,
         waiting=interned(Waiting(scheduled.reason, scheduled.message)) if scheduled.status == "False" else None,
-        preempted=disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
+        preempted=terminating and disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
     )
 
 
