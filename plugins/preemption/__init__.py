@@ -1,0 +1,5 @@
+"""Making room for a pod by evicting pods of a lower priority."""
+
+from plugins.preemption.plugin import DefaultPreemption
+
+__all__ = ["DefaultPreemption"]
