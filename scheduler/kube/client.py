@@ -224,14 +224,17 @@ async def _close_later(session: aiohttp.ClientSession) -> None:
 
 def cause_of(error: Exception) -> str:
     """Why an HTTP request got no reply, in words that hold no credentials."""
-    if isinstance(error, aiohttp.InvalidURL):
+    if isinstance(error, aiohttp.InvalidURL | aiohttp.NonHttpUrlClientError):
         return "the URL is not valid"
+    if isinstance(error, aiohttp.ClientPayloadError):
+        return "the reply broke off"
     if isinstance(error, TimeoutError):
         return "no answer in time"
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         return str(error.certificate_error)
     if isinstance(error, aiohttp.ClientConnectorError):
-        return error.os_error.strerror or type(error.os_error).__name__
+        refused = isinstance(error.os_error, ConnectionRefusedError)
+        return "connection refused" if refused else str(error.os_error) or type(error.os_error).__name__
     if isinstance(error, aiohttp.ClientResponseError):
         return f"{error.status} {error.message}"  # its own text has the proxy's URL, which may hold a password
     return str(error) or type(error).__name__

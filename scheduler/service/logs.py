@@ -33,11 +33,11 @@ class _Json(logging.Formatter):
 
 
 class _FewAlike(logging.Filter):
-    """An outage fails thousands of requests in the same way. A few warnings from one line of code say as much."""
+    """An outage fails thousands of requests in the same way. A few warnings of one wording say as much."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._counts: dict[tuple[str, int], int] = {}
+        self._counts: dict[str, int] = {}
         self._since = time.monotonic()
 
     def filter(self, record: logging.LogRecord) -> bool:
@@ -45,7 +45,7 @@ class _FewAlike(logging.Filter):
             return True
         if time.monotonic() - self._since > ALIKE_WITHIN_SECONDS:
             self._counts, self._since = {}, time.monotonic()
-        origin = (record.pathname, record.lineno)
+        origin = str(record.msg)
         count = self._counts[origin] = self._counts.get(origin, 0) + 1
         if count == MOST_ALIKE:
             record.msg = f"{record.msg} (more like this are left out for a few seconds)"

@@ -25,6 +25,7 @@ from scheduler.service.gauges import Gauges
 from scheduler.service.handlers import Outside, load_handlers
 from scheduler.service.http_calls import HttpCalls
 from scheduler.service.metrics import Metrics
+from scheduler.service.plugin_metrics import PluginMetrics
 from scheduler.service.probes import serve_probes
 from scheduler.service.replica import Replica
 from scheduler.service.reports import Reports
@@ -81,6 +82,7 @@ async def _serve(configuration: Configuration, kubeconfig: Path | None, context:
         view = View(unfenced, engine.kinds, driver, tasks)
         replica = Replica(engine, driver, view, binder, reports, metrics, lease)
         metrics.registry.register(Gauges(engine, view.informers))
+        metrics.registry.register(PluginMetrics(engine))
 
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -42,8 +42,11 @@ def command(
 
     configure_logging(log_format is LogFormat.JSON, log_level)
     configuration = load_configuration(config)
+    log = logging.getLogger(__name__)
+    for notice in configuration.notices:
+        log.warning(notice)
     try:
-        run(configuration, kubeconfig, context, listen)
+        run(configuration, kubeconfig or configuration.kubeconfig, context, listen)
     except NotLeaderError as error:
-        logging.getLogger(__name__).error("Stopping: %s", error)
+        log.error("Stopping: %s", error)
         raise Exit(LOST_LEASE) from None
