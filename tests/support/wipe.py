@@ -21,7 +21,13 @@ class Wiper:
         self._kept.update(each["metadata"]["uid"] for each in objects)
 
     def wipe(self):
-        wait_for(lambda: not concurrently(self._remove, self._leftovers()), "the cluster to be empty", interval=0)
+        wait_for(lambda: not self._remove_some(), "the cluster to be empty", interval=0)
+
+    def _remove_some(self):
+        leftovers = self._leftovers()
+        # Namespaces go last: an object whose namespace has gone can no longer have its finalizers lifted.
+        others = [(resource, metadata) for resource, metadata in leftovers if resource.kind != "Namespace"]
+        return concurrently(self._remove, others or leftovers)
 
     def _leftovers(self):
         resources = [
