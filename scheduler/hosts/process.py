@@ -19,7 +19,6 @@ from scheduler.hosts.options import Options
 from scheduler.hosts.probes import serving_probes
 from scheduler.hosts.provider import Provider
 from scheduler.hosts.reconciler import Reconciler
-from scheduler.hosts.redaction import RedactingFormatter
 from scheduler.hosts.webhook import WebhookServer, register_webhook
 from scheduler.kube.client import connect
 from scheduler.kube.rights import Right, require
@@ -30,11 +29,6 @@ log = logging.getLogger(__name__)
 
 def run_labeller(provider: Provider, options: Options) -> None:
     """Run until SIGINT or SIGTERM."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
-    # Libraries stay at WARNING: below it, SDKs log their requests.
-    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("scheduler").setLevel(logging.INFO)
     try:
         asyncio.run(_operate(provider, options))
     except OSError as error:  # A port that is taken, or no writable temporary folder.

@@ -32,6 +32,15 @@ def describe(error: BaseException) -> str:
     return printable(clipped(" ".join(redacted(text).split()), 1000))
 
 
-class RedactingFormatter(logging.Formatter):
+def start_redacted_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(_RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
+    # On the handler, since some SDKs set their own logger's level. Below WARNING they log their requests.
+    handler.addFilter(lambda record: record.levelno >= logging.WARNING or record.name.startswith("scheduler."))
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("scheduler").setLevel(logging.INFO)
+
+
+class _RedactingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         return printable(redacted(super().format(record)))

@@ -22,7 +22,8 @@ class Labeller(Process):
     def __init__(self, cluster, flags, environment=None):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
-        kubeconfig = cluster.service_account_kubeconfig(NAME, NAMESPACE)
+        self.token_file = cluster.workspace.new_file("token", cluster.service_account_token(NAME, NAMESPACE))
+        kubeconfig = cluster.kubeconfig_with({"tokenFile": str(self.token_file)})
         command = [*COMMAND, f"--kubeconfig={kubeconfig}", f"--metrics-port={port}", *flags]
         super().__init__(
             cluster.workspace, "labeller", command, lambda: cluster.answers(f"{self.url}/readyz"), environment

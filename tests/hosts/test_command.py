@@ -39,6 +39,7 @@ def test_a_missing_right_is_named_at_the_start(cluster):
         (["--provider=static"], "needs --hosts-file"),
         (["--provider=static", "--hosts-file=absent.yaml"], "cannot read absent.yaml"),
         (["--provider=gcp"], "GCP_PROJECT"),
+        ([*LABEL, "--label=rack"], "another tool's label"),
         ([*LABEL, "--label=a b"], "not a valid label key"),
         ([*LABEL, f"--ca-bundle={__file__}"], "PEM certificates"),
         ([*LABEL, "--webhook-port=9443"], "--webhook-cert-dir"),

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from scheduler.sandbox.manifests import HOST_LABEL, node
+from scheduler.sandbox.manifests import HOST_LABEL, manifest, node
 from scheduler.sandbox.waiting import wait_for
-from tests.hosts.labeller import hosts, virtual_node, wait_for_hosts
+from tests.hosts.labeller import NAME, NAMESPACE, hosts, virtual_node, wait_for_hosts
 from tests.hosts.proxmox_stub import SECRET, ProxmoxStub, uuid_of
 
 KOPF_FINALIZER = "kopf.zalando.org/KopfFinalizerMarker"
@@ -93,6 +93,30 @@ def test_another_tools_label_is_copied_and_followed_across_an_api_server_restart
     cluster.apiserver.restart()
     cluster.patch("Node", "a", {"metadata": {"labels": {"rack": "r2"}}})
     wait_for_hosts(cluster, {"a": "r2", "b": None})
+
+
+def test_a_rotated_token_is_picked_up_by_the_watch(cluster, start_labeller):
+    labeller = start_labeller("--provider=label", "--source-label=rack")
+    cluster.delete("ServiceAccount", NAME, NAMESPACE)
+    cluster.create(manifest("v1", "ServiceAccount", NAME, NAMESPACE))
+    cluster.apiserver.restart()  # Ends the watch, and forgets the tokens it had accepted.
+    wait_for(lambda: "does not accept these credentials" in labeller.log(), "the old token to be refused")
+    labeller.token_file.write_text(cluster.service_account_token(NAME, NAMESPACE))
+    cluster.create(node("a", labels={"rack": "r1"}))
+    wait_for_hosts(cluster, {"a": "r1"})
+
+
+def test_a_refused_patch_is_counted_and_tried_again(cluster, start_labeller, hosts_file):
+    cluster.create(node("a"))
+    hosts_file.write("esx-1: [a]")
+    labeller = start_labeller(*hosts_file.flags)
+    wait_for_hosts(cluster, {"a": "esx-1"})
+    (rule, *_) = cluster.get("ClusterRole", NAME)["rules"]
+    cluster.patch("ClusterRole", NAME, {"rules": [rule | {"verbs": ["list", "watch"]}]})
+    hosts_file.write("esx-2: [a]")
+    wait_for(lambda: labeller.metric("errors_total", operation="patch"), "the patch to be refused")
+    cluster.patch("ClusterRole", NAME, {"rules": [rule]})
+    wait_for_hosts(cluster, {"a": "esx-2"})
 
 
 def test_many_nodes_take_a_patch_each_and_a_round_with_no_change_writes_nothing(cluster, start_labeller, hosts_file):

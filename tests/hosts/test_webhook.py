@@ -4,11 +4,12 @@ import base64
 import copy
 
 import pytest
+from cryptography import x509
 
 from scheduler.sandbox.manifests import HOST_LABEL, node
 from scheduler.sandbox.processes import free_port
 from scheduler.sandbox.waiting import wait_for
-from tests.hosts.labeller import NAME, hosts, virtual_node
+from tests.hosts.labeller import NAME, NAMESPACE, hosts, virtual_node
 from tests.hosts.proxmox_stub import ProxmoxStub, uuid_of
 
 KIND = "MutatingWebhookConfiguration"
@@ -65,16 +66,23 @@ def test_a_kubelets_node_arrives_labelled(cluster, start_labeller, hosts_file, c
     assert register(cluster, node("unknown")) is None
 
 
-def test_a_ca_bundle_that_an_upgrade_blanks_is_put_back(cluster, start_labeller, hosts_file, configuration, port):
-    def bundle():
-        return cluster.get(KIND, NAME)["webhooks"][0]["clientConfig"].get("caBundle")
+def test_two_pods_share_the_ca_bundle_and_put_it_back_after_an_upgrade(
+    cluster, start_labeller, hosts_file, labeller_chart
+):
+    def trusted():
+        bundle = cluster.get(KIND, NAME)["webhooks"][0]["clientConfig"].get("caBundle")
+        return set(x509.load_pem_x509_certificates(base64.b64decode(bundle))) if bundle else set()
 
+    # As the chart has it, behind a Service. No Node is created here, so nothing calls it.
+    configuration = cluster.create(next(each for each in labeller_chart if each["kind"] == KIND))
     hosts_file.write("esx-1: [a]")
-    cluster.create(configuration)
-    start_labeller(*hosts_file.flags, f"--webhook-port={port}", f"--webhook-configuration={NAME}")
-    published = bundle()
+    for _ in range(2):
+        start_labeller(*hosts_file.flags, f"--webhook-port={free_port()}", f"--webhook-configuration={NAME}")
+    published = trusted()
+    names = [each.extensions.get_extension_for_class(x509.SubjectAlternativeName).value[0].value for each in published]
+    assert names == [f"{NAME}.{NAMESPACE}.svc"] * 2
     cluster.patch(KIND, NAME, {"webhooks": configuration["webhooks"]})
-    assert wait_for(bundle, "the caBundle to be back") == published
+    wait_for(lambda: trusted() == published, "the caBundle to be back")
 
 
 def test_nodes_come_and_go_with_the_provider_or_the_labeller_down(

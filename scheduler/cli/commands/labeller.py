@@ -38,16 +38,21 @@ def command(
 
     from scheduler.hosts.options import Options
     from scheduler.hosts.provider import REQUEST_TIMEOUT_SECONDS, Settings, load_provider
+    from scheduler.hosts.redaction import start_redacted_logging
     from scheduler.hosts.threads import in_background
     from scheduler.objects.node import HOST_LABEL
 
+    label = HOST_LABEL if label is None else label
+    if source_label == label:
+        raise UserError(f"--source-label must be another tool's label, not {label} itself")
+    start_redacted_logging()
     # Some SDK calls take no timeout, such as pyVmomi's first.
     socket.setdefaulttimeout(REQUEST_TIMEOUT_SECONDS)
     source = load_provider(provider, Settings(ca_bundle=ca_bundle, hosts_file=hosts_file, source_label=source_label))
     options = Options(
         kubeconfig=kubeconfig,
         context=context,
-        label=HOST_LABEL if label is None else label,
+        label=label,
         interval=source.interval if interval is None else interval,
         listen_address=listen_address,
         metrics_port=metrics_port,
