@@ -24,13 +24,14 @@ class Ballast(Process):
         flags: Sequence[str] = (),
         kubeconfig: Path | None = None,
         environment: Mapping[str, str] | None = None,
+        executable: Sequence[str | Path] = (sys.executable, "-m", "scheduler"),
     ) -> None:
         if not isinstance(config, Path):
             config = sandbox.workspace.new_file("ballast.json", json.dumps(scheduler_config(**(config or {}))))
         self.address = f"{LOOPBACK}:{free_port()}"
         self.url = f"http://{self.address}"
         options = ["--kubeconfig", str(kubeconfig or sandbox.kubeconfig), "--config", str(config)]
-        command = [sys.executable, "-m", "scheduler", "run", *options, "--listen", self.address, *flags]
+        command = [*executable, "run", *options, "--listen", self.address, *flags]
         super().__init__(
             sandbox.workspace, "ballast", command, lambda: sandbox.answers(f"{self.url}/readyz"), environment
         )
