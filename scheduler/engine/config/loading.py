@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from plugins.extenders import ExtendersArgs
 from scheduler.engine.config import upstream
 from scheduler.engine.config.profiles import build_profile
 from scheduler.engine.config.registry import Registry
@@ -83,9 +84,9 @@ def _check_kind(document: Any) -> None:
 def _build(settings: Settings) -> Configuration:
     notices = list(_meaningless(settings))
     registry = Registry()
-    profiles = tuple(
-        build_profile(profile, registry, path, notices.append) for path, profile in _served(settings, notices.append)
-    )
+    extenders = _extenders(settings, notices.append)
+    served = _served(settings, notices.append)
+    profiles = tuple(build_profile(profile, extenders, registry, path, notices.append) for path, profile in served)
     if len({(profile.queue_sort.name, repr(profile.queue_sort.args)) for profile in profiles}) > 1:
         raise SettingError("profiles", "they share one queue, so all need the same queueSort plugin and arguments")
     election = _own_election(settings.leader_election, notices.append)
@@ -116,19 +117,28 @@ def _served(settings: Settings, notice: Callable[[str], None]) -> Iterator[tuple
             yield path, replace(profile, scheduler_name=_OWN_NAME)
 
 
+def _extenders(settings: Settings, notice: Callable[[str], None]) -> ExtendersArgs:
+    for extender in settings.extenders:
+        if extender.tls.insecure and not extender.tls_config.insecure:
+            notice(f"The certificate of extender {extender.name} is not checked: enableHTTPS needs tlsConfig.caFile.")
+    try:
+        return ExtendersArgs(extenders=settings.extenders)
+    except ValueError as error:
+        raise SettingError("extenders", str(error)) from None
+
+
 def _own_election(election: LeaderElection, notice: Callable[[str], None]) -> LeaderElection:
-    defaults = LeaderElection()
     if election.resource_name not in upstream.LEASES:
         return election
     if election.leader_elect:
         name = election.resource_name
         notice(f"leaderElection names the Lease {name}, and taking it would stop {name}. Ballast uses its own.")
-    return replace(election, resource_name=defaults.resource_name, resource_namespace=defaults.resource_namespace)
+    return replace(election, resource_name="", resource_namespace="")
 
 
 def _meaningless(settings: Settings) -> Iterator[str]:
     client = settings.client_connection
-    percentages = [each.percentage_of_nodes_to_score for each in (settings, *settings.profiles)]
+    percentages = {settings.percentage_of_nodes_to_score, *(p.percentage_of_nodes_to_score for p in settings.profiles)}
     all_nodes, no_profiler = "Ballast weighs every node for every pod", "Ballast serves no Go profiles"
     no_rate_limit = "Ballast leaves rate limits to API Priority and Fairness"
     for name, value, why in (

@@ -2,8 +2,9 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
+from plugins.extenders import Extender
 from scheduler.framework import Arguments
 from scheduler.objects.duration import Duration
 
@@ -28,6 +29,9 @@ class LeaderElection(Arguments, frozen=True):
     resource_namespace: str = ""
 
     def __post_init__(self) -> None:
+        for field in structs.fields(self):
+            if field.type is Duration and not getattr(self, field.name):
+                structs.force_setattr(self, field.name, field.default)  # To Kubernetes, 0s is the default.
         if not self.leader_elect:
             return
         if self.resource_lock not in ("", "leases"):
@@ -99,6 +103,7 @@ class Settings(Arguments, frozen=True):
     api_version: str
     kind: str
     profiles: tuple[ProfileSettings, ...] = ()
+    extenders: tuple[Extender, ...] = ()
     leader_election: LeaderElection = LeaderElection()
     client_connection: ClientConnection = ClientConnection()
     pod_initial_backoff_seconds: Positive = 1

@@ -13,7 +13,7 @@ from scheduler.objects.text import clipped
 
 T = TypeVar("T")
 
-_AT = re.compile(r"(.*?)(?: - at `(?:key` in `)?\$(.*)`)?", re.DOTALL)
+_AT = re.compile(r"(.*?)(?: - at `(?:key` in `)?\$(.*)`)?\Z", re.DOTALL)
 _MAX_QUOTED_BYTES = 100
 
 
