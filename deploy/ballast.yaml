@@ -286,10 +286,8 @@ spec:
           args:
             - run
             - --config=/etc/ballast/config.yaml
-            - --listen=0.0.0.0:10359
+            - --listen=:10359
             - --log-format=json
-          env:
-            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           ports:
             - {name: metrics, containerPort: 10359}
           startupProbe:

@@ -1,4 +1,4 @@
-.PHONY: manifest image-locks kind kind-down test-alerts test-in-cluster
+.PHONY: manifest image-locks kind kind-down test-in-cluster
 
 CHART := deploy/helm/ballast
 KIND_CLUSTER ?= ballast
@@ -38,9 +38,6 @@ kind: $(READY)
 
 kind-down:
 	kind delete cluster --name $(KIND_CLUSTER)
-
-test-alerts: $(READY)
-	$(BIN)/pytest tests/deploy/alert_stories.py $(ARGS)
 
 test-in-cluster: $(READY)
 	$(BIN)/python -m tests.in_cluster $(ARGS)

@@ -19,7 +19,8 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          # The runner's own version, for which its libvirt bindings are built.
+          python-version: "3.12"
       - name: Lint, test, and test on real kubelets, which need root
         run: |
           sudo apt-get update

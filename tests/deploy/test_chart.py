@@ -1,7 +1,8 @@
 import pytest
 import yaml
 
-from scheduler.sandbox.manifests import manifest, merged
+from scheduler.sandbox.client import ApiError
+from scheduler.sandbox.manifests import manifest, merged, pod
 from tests.deploy.helm import EVERYTHING, ROOT, HelmError, one, render, template
 from tests.support.chart import NAMESPACE
 
@@ -26,6 +27,8 @@ def test_the_plain_manifest_is_what_the_chart_gives():
 def test_the_api_server_accepts_every_object_and_the_pods_are_restricted(cluster, release):
     restricted = yaml.safe_load((ROOT / "deploy/namespace.yaml").read_text())
     cluster.create(merged(restricted, {"metadata": {"name": "restricted"}}))
+    with pytest.raises(ApiError, match="violates PodSecurity"):
+        cluster.create(pod("plain", namespace="restricted"))
     objects = render(release=release, **EVERYTHING)
     [priority_class] = [cluster.create(each) for each in objects if each["kind"] == "PriorityClass"]
 
@@ -36,9 +39,9 @@ def test_the_api_server_accepts_every_object_and_the_pods_are_restricted(cluster
         cluster.request("POST", path, copy, dryRun="All", fieldValidation="Strict")
         if each["kind"] == "Deployment":
             spec = each["spec"]["template"]["spec"]
-            pod = cluster.create(manifest("v1", "Pod", each["metadata"]["name"], "restricted", spec=spec))
-            assert pod["spec"]["priority"] == priority_class["value"]
-            assert pod["spec"]["schedulerName"] == "default-scheduler"
+            admitted = cluster.create(manifest("v1", "Pod", each["metadata"]["name"], "restricted", spec=spec))
+            assert admitted["spec"]["priority"] == priority_class["value"]
+            assert admitted["spec"]["schedulerName"] == "default-scheduler"
 
 
 def test_the_labeller_monitoring_and_policies_are_off_by_default():
@@ -49,6 +52,12 @@ def test_a_new_configuration_reaches_the_config_map_and_restarts_the_pods():
     config = {"profiles": [{"schedulerName": "batch"}]}
     assert yaml.safe_load(one("ConfigMap", config=config)["data"]["config.yaml"])["profiles"] == config["profiles"]
     assert pod_template(config=config)["metadata"]["annotations"] != pod_template()["metadata"]["annotations"]
+
+
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/config/*.yaml")), ids=lambda path: path.name)
+def test_each_example_configuration_can_be_the_charts_config(example):
+    config = yaml.safe_load(example.read_text())
+    assert yaml.safe_load(one("ConfigMap", config=config)["data"]["config.yaml"])["profiles"] == config["profiles"]
 
 
 def test_the_right_to_a_lease_follows_the_configuration():

@@ -30,7 +30,8 @@ def build(archives):
 
 def _base():
     recipe = HERE / "base_image.sh"
-    name = f"ballast-base:{hashlib.sha256(recipe.read_bytes()).hexdigest()[:12]}"
+    inputs = [recipe, *sorted(Path("/usr/local/share/ca-certificates").rglob("*.crt"))]
+    name = f"ballast-base:{hashlib.sha256(b''.join(map(Path.read_bytes, inputs))).hexdigest()[:12]}"
     if _buildah("inspect", "--type=image", name, check=False, capture_output=True).returncode:
         print("Making the base image. This is done once.", flush=True)
         with tempfile.TemporaryDirectory(prefix="ballast-base-") as context:

@@ -39,11 +39,10 @@ class Release:
 
     def uninstall(self):
         self._values = None
-        self.helm("uninstall", "ballast", "--wait")
+        self.helm("uninstall", "ballast", "--wait", "--ignore-not-found", "--cascade=foreground")
 
     def pods(self, component="scheduler"):
-        pods = self.cluster.list("Pod", NAMESPACE, f"app.kubernetes.io/component={component}")
-        return [pod for pod in pods if "deletionTimestamp" not in pod["metadata"]]
+        return self._staying(NAMESPACE, f"app.kubernetes.io/component={component}")
 
     def leader(self):
         """The pod that holds the lease, once a Ready one does."""
@@ -59,7 +58,7 @@ class Release:
         """The pods of this `app` label in the default namespace, once that many are Ready."""
 
         def ready():
-            pods = [pod for pod in self.cluster.list("Pod", "default", f"app={app}") if is_ready(pod)]
+            pods = [pod for pod in self._staying("default", f"app={app}") if is_ready(pod)]
             return len(pods) == count and pods
 
         return wait_for(ready, f"{count} pods of {app} to run", timeout=180)
@@ -73,6 +72,11 @@ class Release:
             ("logs", *ours, "--all-containers", "--prefix", "--tail", "40", "--ignore-errors"),
         ]
         return "\n".join(self._run("kubectl", *question, check=False) for question in questions)
+
+    def _staying(self, namespace, labels):
+        return [
+            pod for pod in self.cluster.list("Pod", namespace, labels) if "deletionTimestamp" not in pod["metadata"]
+        ]
 
     def _run(self, *command, check=True):
         environment = {

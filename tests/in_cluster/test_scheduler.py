@@ -1,10 +1,8 @@
 from collections import Counter
 
-from tests.in_cluster.images import ROOT
+from tests.in_cluster.workloads import WEB
 from tests.support.chart import NAMESPACE
 from tests.support.pods import wait_for_event
-
-WEB = ROOT / "examples/workloads/web.yaml"
 
 
 def test_the_ballast_pod_places_a_deployment_whose_pods_run(cluster, release):

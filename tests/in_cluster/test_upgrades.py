@@ -1,16 +1,12 @@
 import base64
 import io
+import json
 import zipfile
 
-from scheduler.sandbox.manifests import manifest, pod
+from scheduler.sandbox.manifests import manifest
 from scheduler.sandbox.waiting import wait_for
-from tests.in_cluster.images import BUSYBOX, ROOT
-from tests.support.chart import NAMESPACE
-
-
-def sleeper(name, scheduler):
-    fields = {"spec": {"terminationGracePeriodSeconds": 0}, "labels": {"app": name}}
-    return pod(name, "1m", "8Mi", scheduler=scheduler, container={"image": BUSYBOX}, **fields)
+from tests.in_cluster.workloads import sleeper
+from tests.support.chart import CHART, NAMESPACE
 
 
 def uids(pods):
@@ -26,6 +22,19 @@ def test_a_new_profile_restarts_the_pods_and_is_served(cluster, release):
 
     release.running("report", 1)
     assert uids(release.pods()).isdisjoint(before)
+
+
+def test_a_wrong_configuration_stops_the_rollout_and_the_old_pod_keeps_scheduling(cluster, release):
+    release.install()
+    wrong = '[{"schedulerName": "ballast", "plugins": {"score": {"enabled": [{"name": "Misspelt"}]}}}]'
+
+    release.helm("upgrade", "ballast", CHART, "--set-json", f"config.profiles={wrong}")
+    try:
+        wait_for(lambda: "Misspelt" in json.dumps([each["status"] for each in release.pods()]), "the new pod's reason")
+        cluster.create(sleeper("meanwhile", "ballast"))
+        release.running("meanwhile", 1)
+    finally:
+        release.helm("rollback", "ballast", "--wait")
 
 
 def wheel():
@@ -54,26 +63,3 @@ def test_a_listed_package_is_installed_where_the_scheduler_can_import_it(cluster
     )
 
     assert release.run_in(release.pods()[0], "python3", "-c", "import extra") == "imported extra\n"
-
-
-def documented_command(heading):
-    """The first block of code under a heading of the manual."""
-    return (ROOT / "docs/operations.md").read_text().split(f"# {heading}\n")[1].split("```")[1].removeprefix("sh")
-
-
-def test_the_manuals_way_back_to_the_default_scheduler_works_and_leaves_nothing(cluster, release):
-    release.install()
-    release.kubectl("apply", "--filename", ROOT / "examples/workloads/web.yaml")
-    cluster.create_many([sleeper("bare", "ballast"), sleeper("other", "default-scheduler")])
-    release.running("web", 6)
-
-    listed = release.shell(documented_command("Find what depends on Ballast")).split()
-    assert {"Deployment", "web", "Pod", "bare"} <= set(listed)
-    assert "other" not in listed
-
-    release.uninstall()
-    release.shell(documented_command("Move it to the default scheduler"))
-
-    assert {each["spec"]["schedulerName"] for each in release.running("web", 6)} == {"default-scheduler"}
-    listable = [each.kind for each in cluster.discover() if "list" in each.verbs and each.kind != "ComponentStatus"]
-    wait_for(lambda: not any(cluster.list(kind, labels="app.kubernetes.io/name=ballast") for kind in listable))

@@ -1,6 +1,6 @@
 {{- $job := printf "job=%q" (include "ballast.fullname" .) }}
 {{- $labeller := printf "job=%q" (include "ballast.labeller.name" .) }}
-# Each alert has a runbook in docs/operations.md and a case in tests/deploy/alert_stories.py.
+# Each alert has a runbook in docs/operations.md and a case in tests/deploy/test_alerts.py.
 - alert: BallastNoLeader
   expr: absent(ballast_leader{ {{- $job -}} } == 1)
   for: 2m

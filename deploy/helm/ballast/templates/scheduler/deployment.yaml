@@ -80,19 +80,20 @@ spec:
           args:
             - run
             - --config=/etc/ballast/config.yaml
-            - --listen=0.0.0.0:10359
+            - --listen=:10359
             - --log-format={{ .Values.logFormat }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- if or .Values.plugins.packages .Values.extraEnv }}
           env:
-            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
             {{- if .Values.plugins.packages }}
             - {name: PYTHONPATH, value: /opt/plugins}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
+          {{- end }}
           ports:
             - {name: metrics, containerPort: 10359}
           {{- include "ballast.probes" . | nindent 10 }}
