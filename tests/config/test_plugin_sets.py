@@ -53,6 +53,12 @@ def test_a_star_leaves_only_what_is_listed_in_its_order():
     assert names(profile(multiPoint=listing(wanted, ["*"])).plugins) == wanted
 
 
+def test_a_star_that_takes_one_of_ballasts_own_filters_with_it_is_reported():
+    (notice,) = configured(**with_plugins(filter=listing(["NodeResourcesFit"], ["*"]))).notices
+    assert "the rules that PhysicalHostSpread checks" in notice
+    assert configured(**with_plugins(filter=listing(disabled=["PhysicalHostSpread"]))).notices == ()
+
+
 def test_a_default_named_at_a_point_runs_first_unless_it_is_disabled_there_too():
     filters = names(profile(filter=listing(["NodePorts", "NodeName", "NodeAffinity"], ["NodeName"])).filters)
     assert filters[:3] == ["NodePorts", "NodeAffinity", "NodeUnschedulable"]

@@ -39,6 +39,7 @@ class Selection:
         self.at = {point: self._names_at(point) for point in POINTS}
         self._check_required_points()
         self._report_preparations()
+        self._report_rules_lost_to_a_star()
 
     @property
     def enabled(self) -> list[str]:
@@ -122,3 +123,10 @@ class Selection:
             needless = any(self._serves(entry.name, point) and entry.name not in running for entry in listed.enabled)
             if needless or any(listed.disables(name) and not listed.enables(name) for name in running):
                 self._notice(f"plugins.{before} is ignored: that step runs for exactly the plugins at {point}.")
+
+    def _report_rules_lost_to_a_star(self) -> None:
+        """A list written for kube-scheduler leaves Ballast's own filters out without meaning to."""
+        named = {entry.name for point in (_MULTI_POINT, "filter") for entry in self._sets[point].disabled}
+        for name in set(self._registry.defaults).difference(upstream.POINTS_OF, self.at["filter"], named):
+            if self._serves(name, "filter"):
+                self._notice(f"Disabling * also switches off the rules that {name} checks. List it to keep them.")
