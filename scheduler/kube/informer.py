@@ -22,6 +22,8 @@ WATCH_SECONDS = (15, 20)
 SILENCE_MARGIN_SECONDS = 3.0
 LOOK_FOR_ABSENT_KIND_SECONDS = 10.0
 SHORTEST_HEALTHY_WATCH_SECONDS = 1.0
+# A watch that resumes after a break first replays what was missed, or says that it cannot. Nothing marks the end.
+REPLAY_SECONDS = 0.25
 # Its history is gone, its kind is gone, or the store was restored to before our version.
 CANNOT_RESUME = (HTTPStatus.GONE, HTTPStatus.NOT_FOUND)
 VERSION_TOO_LARGE = "Too large resource version"
@@ -107,16 +109,21 @@ class Informer:
         if version or not self._absent:
             self._sink.listed(self.kind, objects)
         self.version, self.last_change, self._absent = version, "", not version
-        self._heard()
+        self._become_current()
 
     async def _watch(self) -> None:
         seconds = random.randint(*WATCH_SECONDS)
         query = {"resourceVersion": self.version, "allowWatchBookmarks": "true", "timeoutSeconds": str(seconds)}
         async with aclosing(self._client.watch(self.kind.path(), query, seconds + SILENCE_MARGIN_SECONDS)) as batches:
-            async for lines in batches:
-                for line in lines:
-                    self._apply(line)
-                self._heard()
+            await anext(batches)
+            replay = asyncio.get_running_loop().call_later(REPLAY_SECONDS, self._become_current)
+            try:
+                async for lines in batches:
+                    for line in lines:
+                        self._apply(line)
+                    self._heard()
+            finally:
+                replay.cancel()
         self._heard()
 
     def _apply(self, line: bytes) -> None:
@@ -137,6 +144,10 @@ class Informer:
             self.version = read_metadata(event.object).resource_version
 
     def _heard(self) -> None:
+        if self.current:
+            self._heard_at = time.monotonic()
+
+    def _become_current(self) -> None:
         self._heard_at = time.monotonic()
         if not self.current:
             self.current = True

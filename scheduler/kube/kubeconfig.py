@@ -1,4 +1,4 @@
-"""Turns kubeconfig files into an Access. The `kubernetes` package costs 20 MB, so import this only to read one."""
+"""Turns kubeconfig files into an Access. The `kubernetes` package costs 30 MB, so import this only to read one."""
 
 from pathlib import Path
 from types import SimpleNamespace
@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from kubernetes.aio.config.config_exception import ConfigException
-from kubernetes.aio.config.kube_config import KubeConfigLoader
+from kubernetes.aio.config.kube_config import KubeConfigLoader, _cleanup_temp_files
 
 from scheduler.kube.access import Access, Tls
 from scheduler.kube.exec_plugin import ExecPlugin
@@ -36,16 +36,29 @@ class _Context(msgspec.Struct):
     namespace: str = "default"
 
 
+class _Cluster(msgspec.Struct, rename="kebab"):
+    """Only checked. To the package, the text "false" would be a reason to skip verification."""
+
+    server: str
+    insecure_skip_tls_verify: bool = False
+    tls_server_name: str = ""
+
+
 class _Identity(msgspec.Struct, rename={"name": "as", "groups": "as-groups"}):
     name: str = ""
     groups: list[str] = []
+
+
+class _Provider(msgspec.Struct):
+    name: str
+    config: dict[str, str] = {}
 
 
 async def read_kubeconfig(paths: list[Path], context: str | None, plugin: ExecPlugin) -> tuple[Access, str]:
     """The access that a context gives, and the context's name."""
     try:
         return await _read(paths, context, plugin)
-    except (ConfigException, OSError, ValueError, TypeError) as error:
+    except (ConfigException, OSError, ValueError, TypeError, AttributeError) as error:
         raise UserError(f"the kubeconfig {':'.join(map(str, paths))} cannot be used: {error}") from None
 
 
@@ -58,8 +71,9 @@ async def _read(paths: list[Path], context_name: str | None, plugin: ExecPlugin)
     context = msgspec.convert(_find(files, "context", context_name)[0], _Context)
     cluster, _ = _find(files, "cluster", context.cluster)
     user, directory = _find(files, "user", context.user) if context.user else ({}, Path())
-    if not isinstance(cluster.get("server"), str):
-        raise ValueError(f"cluster {context.cluster!r} has no server")
+    msgspec.convert(cluster, _Cluster)
+    if provider := user.pop("auth-provider", None):
+        user["token"] = _saved_token(msgspec.convert(provider, _Provider))
     if "tokenFile" in user:
         user.pop("token", None)  # for kubectl the file wins, since it may have been rotated
     if (stanza := user.pop("exec", None)) and not user.keys() & {"token", "tokenFile"}:
@@ -83,6 +97,13 @@ def _find(files: list[tuple[Path, _File]], section: str, name: str) -> tuple[dic
     raise ValueError(f"it has no {section} named {name!r}")
 
 
+def _saved_token(provider: _Provider) -> str:
+    """Never refreshed here: that can use up the refresh token in the file, and so log kubectl out."""
+    if provider.name != "oidc" or "id-token" not in provider.config:
+        raise ValueError(f"the auth-provider {provider.name!r} has no saved id-token: use an exec plugin")
+    return provider.config["id-token"]
+
+
 async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -> Access:
     if "://" not in cluster["server"]:
         cluster["server"] = f"https://{cluster['server']}"
@@ -94,7 +115,12 @@ async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -
     found = SimpleNamespace(
         api_key={}, ssl_ca_cert=None, cert_file=None, key_file=None, verify_ssl=True, tls_server_name=None, proxy=None
     )
-    await KubeConfigLoader(chosen, "context").load_and_set(found)  # type: ignore[no-untyped-call]
+    try:
+        await KubeConfigLoader(chosen, "context").load_and_set(found)  # type: ignore[no-untyped-call]
+        tls = Tls(_joined(found.ssl_ca_cert), _joined(found.cert_file, found.key_file), found.verify_ssl)
+    finally:
+        # The package copies keys to files, which would outlive a process that is killed.
+        _cleanup_temp_files()  # type: ignore[no-untyped-call]
 
     identity = msgspec.convert(user, _Identity)
     headers = [("Impersonate-User", identity.name)] if identity.name else []
@@ -102,7 +128,6 @@ async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -
     # Like kubectl, never send a credential in the clear.
     if found.api_key and found.host.startswith("https:"):
         headers.append(("Authorization", found.api_key["BearerToken"].strip()))
-    tls = Tls(_joined(found.ssl_ca_cert), _joined(found.cert_file, found.key_file), found.verify_ssl)
     return Access(found.host, namespace, tls, tuple(headers), found.tls_server_name, found.proxy)
 
 

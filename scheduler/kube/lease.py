@@ -14,7 +14,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from scheduler.kube.client import ApiClient
+from scheduler.kube.client import DEADLINE_SECONDS, ApiClient
 from scheduler.kube.errors import NotLeaderError, RequestError
 from scheduler.kube.times import micro_time
 
@@ -98,11 +98,14 @@ class Lease:
         """Renew until cancelled, or raise NotLeaderError."""
         pause = self._settings.retry_period
         while True:
-            await asyncio.sleep(min(pause, self._renewed_at + self._settings.renew_deadline - _now()))
+            await asyncio.sleep(min(pause, self._until_fenced()))
             self.seconds_left()
             try:
-                await self._update(self._record.metadata.get("annotations"), renew_time=micro_time())
+                async with asyncio.timeout(self._until_fenced()):
+                    await self._update(self._record.metadata.get("annotations"), renew_time=micro_time())
                 pause = self._settings.retry_period
+            except TimeoutError:
+                pause = 0
             except RequestError as error:
                 log.warning("The lease was not renewed: %s", error)
                 pause = max(self._settings.retry_period / LOOKS_PER_RETRY_PERIOD, error.retry_after)
@@ -110,10 +113,14 @@ class Lease:
     async def release(self, pod_version: str) -> None:
         """Let another lead at once. Call it only when no write of ours can still land, and `keep` has stopped."""
         annotations = self._record.metadata.get("annotations", {}) | ({POD_VERSION: pod_version} if pod_version else {})
+        self._renewed_at = -math.inf
         try:
             await self._update(annotations, holder_identity="")
         finally:
-            self._renewed_at = -math.inf
+            self._renewed_at = -math.inf  # the write counted as a renewal
+
+    def _until_fenced(self) -> float:
+        return self._renewed_at + self._settings.renew_deadline - _now()
 
     async def _take(self) -> str:
         spec = self._record.spec
@@ -159,6 +166,6 @@ class Lease:
 
     async def _request(self, method: str, path: str, record: _Record | None = None) -> _Record:
         # Short enough that a dead connection leaves time for another try.
-        deadline = self._settings.renew_deadline / 3
+        deadline = min(self._settings.renew_deadline / 3, DEADLINE_SECONDS)
         body = await self._client.request(method, path, record, deadline=deadline, tries=1)
         return msgspec.json.decode(body, type=_Record)

@@ -30,6 +30,9 @@ class Gauges(Collector):
         yield GaugeMetricFamily(
             "ballast_oldest_pending_pod_seconds", "The longest wait, gated pods aside.", backlog.oldest_seconds
         )
+        yield GaugeMetricFamily(
+            "ballast_oldest_pending_gang_seconds", "The longest wait of a gang.", backlog.oldest_group_seconds
+        )
         arrivals = CounterMetricFamily(
             "scheduler_queue_incoming_pods", "Pods added to each queue.", labels=["queue", "event"]
         )

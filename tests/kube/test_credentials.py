@@ -3,6 +3,7 @@ import base64
 import json
 import subprocess
 import sys
+import tempfile
 
 import pytest
 
@@ -50,6 +51,18 @@ def no_credentials_of_the_machine(monkeypatch, tmp_path):
 
 async def test_a_client_certificate_is_used(control_plane):
     assert await user_of(control_plane.user_kubeconfig("ada")) == "ada"
+
+
+async def test_no_copy_of_a_key_is_left_on_disk(control_plane, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    async with connect(control_plane.user_kubeconfig("ada")) as client:
+        await whoami(client)
+        assert list(tmp_path.iterdir()) == []
+
+
+async def test_a_saved_oidc_token_is_used(control_plane):
+    provider = {"name": "oidc", "config": {"id-token": control_plane.admin_token}}
+    assert await user_of(control_plane.kubeconfig_with({"auth-provider": provider})) == "admin"
 
 
 async def test_the_home_directory_is_searched(control_plane, tmp_path):
@@ -199,13 +212,14 @@ LOCAL = "server: 'https://127.0.0.1:1'"
         ("just words", "Expected `object`"),
         ("users: [{name: u, user: {token: s3cret}", "not valid YAML"),
         ("current-context: gone", "no context named 'gone'"),
-        (one_context("{}"), "has no server"),
+        (one_context("{}"), "missing required field `server`"),
+        (one_context(f"{{{LOCAL}, insecure-skip-tls-verify: 'false'}}"), "Expected `bool`"),
         (one_context("{server: 'ftp://127.0.0.1'}"), "not an http"),
         (one_context(f"{{{LOCAL}, proxy-url: 'socks5://me:s3cret@127.0.0.1:1'}}"), "proxy's address"),
         (one_context(f"{{{LOCAL}, certificate-authority: nowhere.crt}}"), "nowhere.crt"),
         (one_context(f"{{{LOCAL}, certificate-authority-data: {base64.b64encode(b'no').decode()}}}"), "certificates"),
         (one_context(f"{{{LOCAL}}}", '{token: "s3cret\\nHost: x"}'), "line break"),
-        (one_context(f"{{{LOCAL}}}", "{auth-provider: {name: oidc, config: {id-token: s3cret}}}"), "oidc"),
+        (one_context(f"{{{LOCAL}}}", "{auth-provider: {name: gcp, config: {access-token: s3cret}}}"), "exec plugin"),
     ],
 )
 async def test_a_bad_kubeconfig_gets_one_line_with_no_secret_in_it(tmp_path, text, message):

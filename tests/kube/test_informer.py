@@ -22,6 +22,7 @@ class Store:
         self.names = {}
         self.lists = 0
         self.changes = []
+        self.when_current = []
 
     def listed(self, kind, objects):
         self.names = {each.uid: each.name for each in objects}
@@ -35,7 +36,7 @@ class Store:
         del self.names[item.uid]
 
     def following(self, kind):
-        pass
+        self.when_current.append(sorted(self.names.values()))
 
     async def holds(self, *names):
         await until(lambda: sorted(self.names.values()) == sorted(names), f"the store to hold {names}")
@@ -100,14 +101,17 @@ async def test_410_as_a_status_leads_to_a_new_list(cluster, proxy, follow):
 
 async def test_410_as_an_error_event_leads_to_a_new_list(cluster, proxy, follow):
     cluster.create(node("old"))
+    proxy.answer(watch_of("nodes"), 503, times=1)
     held = proxy.hold(watch_of("nodes"))
     store, _ = await follow(NODE)
+    await until(lambda: held.hits)
     cluster.delete("Node", "old")
     cluster.create(node("new"))
     await asyncio.to_thread(cluster.apiserver.restart)
     held.end()
     await store.holds("new")
     assert store.lists == 2
+    assert store.when_current == [["old"], ["new"]]
     assert 410 not in [exchange.status for exchange in proxy.exchanges]
 
 
