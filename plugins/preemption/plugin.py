@@ -65,7 +65,7 @@ class DefaultPreemption(PostFilter):
         if (held := view.soft_holds.get(cycle.pod.uid)) is None:
             return None
         neighbours = view.pods_on(view.nodes.row_of(held.node_name))
-        leaving = [pod for pod in neighbours if pod.preempted or (pod.terminating and pod.priority < held.priority)]
+        leaving = [pod for pod in neighbours if pod.makes_way_for(held.priority)]
         with cycle.own_room():
             return self._dry_run(cycle).confirm(held.node_name, leaving) if leaving else None
 

@@ -31,6 +31,7 @@ class Cluster(View):
                 self.nodes.set_node(key[1], after)
         elif kind is NAMESPACE and (before and before.metadata.labels) != (after and after.metadata.labels):
             self._counts.forget_namespace_selectors()
+        self._tell_trackers(lambda tracker: kind in tracker.watches and tracker.object_changed(kind, old, new))
         return old
 
     def set_pod(self, uid: str, pod: Pod | None, soft: bool = False) -> Pod | None:
@@ -66,9 +67,12 @@ class Cluster(View):
         self.nodes.requested.add(row, pod.requests.charges, delta)
         self.nodes.row_changes.note(row)
         self._counts.update(pod, row, delta)
+        self._tell_trackers(lambda tracker: tracker.update(pod, row, delta))
+
+    def _tell_trackers(self, tell: Callable[[Any], object]) -> None:
         for kind, tracker in list(self._trackers.items()):
             try:
-                tracker.update(pod, row, delta)
+                tell(tracker)
             except Exception:
                 del self._trackers[kind]  # It will break again when rebuilt, in an attempt that can fail.
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
@@ -28,8 +28,13 @@ R = TypeVar("R", bound="Tracker")
 class Tracker(ABC):
     """State that a plugin derives from the ledger. It follows holds and trials as well as bound pods."""
 
+    watches: ClassVar[tuple[Kind[Any], ...]] = ()
+
     def __init__(self, view: "View") -> None:
         self.view = view
+
+    def object_changed(self, kind: Kind[Any], old: Any, new: Any) -> None:  # noqa: B027
+        """An object of a kind in `watches` has changed in the view. Those that were there first are not announced."""
 
     @abstractmethod
     def update(self, pod: Pod, row: int, delta: int) -> None:

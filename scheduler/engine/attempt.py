@@ -22,7 +22,7 @@ def _schedule(outcome: Outcome) -> Steps[None]:
         state.nominate(pod, "")
         return outcome.parked(pod.uid, blocked)
     for plugin in profile.groups:
-        if (group := plugin.group_of(pod)) is not None and plugin.missing(group, view) > 0:
+        if (group := plugin.group_of(pod)) is not None and plugin.missing(group, pod, view) > 0:
             return (yield from GroupAttempt(outcome, Membership(plugin, group)).run())
 
     cycle = Cycle(profile, pod, view, state.random)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from scheduler.engine.tasks import Task
 from scheduler.framework import Change, Group, Profile, Trigger
@@ -10,7 +10,7 @@ from scheduler.objects.pod import Pod, Waiting
 
 
 class Membership(NamedTuple):
-    plugin: Group
+    plugin: Group[Any]
     key: Hashable
 
 

@@ -16,7 +16,7 @@ class GroupStart:
         self._state = state
         self._group = group
         self._turn = state.tasks.turn
-        self._missing = group.plugin.missing(group.key, state.cluster)
+        self._missing = group.plugin.missing(group.key, members[0].pod, state.cluster)
         self._preparing = 0
         self._ready: dict[Binding, Task] = {}
         state.queue.hold_group(group, members)

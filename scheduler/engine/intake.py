@@ -73,7 +73,8 @@ class Intake:
         self._state.set_pod(uid, None)
 
     def _no_longer_pending(self, uid: str) -> None:
-        self._cluster.pending.pop(uid, None)
+        if (pod := self._cluster.pending.pop(uid, None)) is not None:
+            self._state.tasks.notify(POD, pod)
         if (entry := self._state.queue.entries.get(uid)) is not None:
             self._state.queue.remove(entry)
             # A Binding is seen through, as the watch often shows the pod bound before the reply comes.
@@ -84,6 +85,7 @@ class Intake:
         state, uid = self._state, pod.uid
         old, self._cluster.pending[uid] = self._cluster.pending.get(uid), pod
         changed = old is None or not same_to_plugins(old, pod)
+        state.tasks.notify(POD, pod)
         entry = state.queue.entries.get(uid)
         if entry is not None:
             entry.pod = pod

@@ -12,6 +12,7 @@ from scheduler.cluster.view import Tracker, View
 from scheduler.framework.cycle import Cycle
 from scheduler.framework.diagnosis import Diagnosis
 from scheduler.framework.group_plan import GroupPlan
+from scheduler.framework.long_trial import LongTrial
 from scheduler.framework.measures import Measure, Measured
 from scheduler.framework.normalize import MAX_SCORE, lowest_to_highest, share_of_highest
 from scheduler.framework.per_node import NodeFilter, NodeScore
@@ -87,6 +88,7 @@ __all__ = [
     "Having",
     "HttpCall",
     "Identity",
+    "LongTrial",
     "Mask",
     "Measure",
     "Measured",

@@ -15,7 +15,8 @@ from scheduler.framework.diagnosis import Diagnosis, Finding
 from scheduler.framework.plugin import Filter, Plugin, Review, Score
 from scheduler.framework.profile import Profile
 from scheduler.framework.requests import Steps, settled
-from scheduler.framework.results import Opinion, Reason, Remedy, Tier, Trigger, Wake
+from scheduler.framework.results import Change, Opinion, Reason, Remedy, Tier, Trigger
+from scheduler.objects.kinds import POD
 from scheduler.objects.pod import Pod
 
 Shapes = list[tuple[Filter[Any], Hashable]]
@@ -61,7 +62,7 @@ class Cycle:
         with self.own_room():
             rows = self.view.nodes.rows[:0] if self._refusal() else self._passing(self.shapes, rows)
             if len(rows) and (helped := self._helped_by_soft_holds()):
-                with self._without_soft_holds():
+                with self._without_soft_holds(helped):
                     rows = self._passing(helped, rows)
             return rows
 
@@ -91,7 +92,7 @@ class Cycle:
                 return Diagnosis(rows, [Finding(plugin, Reason(message), np.ones(len(rows), dtype=np.bool_))], message)
             findings = self._findings(self.shapes, rows)
             if helped := self._helped_by_soft_holds():
-                with self._without_soft_holds():
+                with self._without_soft_holds(helped):
                     findings += self._findings(helped, rows)
         for reviewer, opinion in self._opinions.items():
             for reason in dict.fromkeys(opinion.rejected.values()):
@@ -205,12 +206,15 @@ class Cycle:
         """A soft hold may never be bound, so it can count against a pod, but never for it."""
         if not self.view.soft_holds:
             return []
-        return [(plugin, shape) for plugin, shape in self.shapes if Wake.POD_ARRIVED in plugin.wakes_on(shape)]
+        return [(plugin, shape) for plugin, shape in self.shapes if plugin.leans_on_pods(shape)]
 
-    def _without_soft_holds(self) -> Trial:
-        trial = self.view.trial()
-        for uid in list(self.view.soft_holds):
-            trial.remove_pod(uid)
+    def _without_soft_holds(self, helped: Shapes) -> Trial:
+        view = self.view
+        arrivals = [Change(POD, None, held) for held in view.soft_holds.values()]
+        helpers = [each.new for each in arrivals if any(plugin.could_help(s, each, view) for plugin, s in helped)]
+        trial = view.trial()
+        for held in helpers:
+            trial.remove_pod(held.uid)
         return trial
 
     def _raw(self, plugin: Score[Any], shape: Hashable, rows: Rows) -> Scores:

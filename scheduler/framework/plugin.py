@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from scheduler.framework.diagnosis import Diagnosis
     from scheduler.framework.group_plan import GroupPlan
 
+GroupKey = TypeVar("GroupKey", bound=Hashable)
 FilterShape = TypeVar("FilterShape", bound=Hashable)
 ScoreShape = TypeVar("ScoreShape", bound=Hashable)
 
@@ -67,23 +68,23 @@ class PreEnqueue(Plugin, ABC):
         """Keep a pod from being tried at all, with the condition to show on it."""
 
 
-class Group(Plugin, ABC):
+class Group(Plugin, ABC, Generic[GroupKey]):
     """Places several pods as one, so that none is bound unless enough of them can be."""
 
     @abstractmethod
-    def group_of(self, pod: Pod) -> Hashable | None:
+    def group_of(self, pod: Pod) -> GroupKey | None:
         """The group that a pod is a member of."""
 
     @abstractmethod
-    def missing(self, group: Hashable, view: View) -> int:
-        """How many more members must be placed at once. While it is 0, members are placed as any pod is."""
+    def missing(self, group: GroupKey, member: Pod, view: View) -> int:
+        """How many must be placed at once, for this waiting member to be. While it is 0, it goes as any pod does."""
 
     @abstractmethod
-    def place_group(self, group: Hashable, members: Sequence["Cycle"]) -> Steps["GroupPlan"]:
+    def place_group(self, group: GroupKey, members: Sequence["Cycle"]) -> Steps["GroupPlan"]:
         """Find nodes for the waiting members, on trial. The engine checks the plan again before it acts on it."""
 
     @abstractmethod
-    def can_lose(self, group: Hashable, view: View) -> int:
+    def can_lose(self, group: GroupKey, view: View) -> int:
         """How many members preemption can take without breaking the group."""
 
 
@@ -105,8 +106,11 @@ class Filter(Plugin, ABC, Generic[FilterShape]):
         """Object to any of the rows. A row's answer must not depend on which others are asked about."""
 
     def wakes_on(self, shape: FilterShape) -> frozenset[Wake]:
-        """If this has POD_ARRIVED, other pods can help, so a node must also pass with the soft holds left out."""
         return self.wakes
+
+    def leans_on_pods(self, shape: FilterShape) -> bool:
+        """Whether other pods can make a node pass. If so, it must also pass with the soft holds left out."""
+        return Wake.POD_ARRIVED in self.wakes_on(shape)
 
     def could_help(self, shape: FilterShape, change: Change, view: View) -> bool:
         """A closer look at a change that would wake the shape. When in doubt, say yes."""

@@ -29,7 +29,7 @@ class Profile:
     """Each plugin that is enabled at any point, once."""
     queue_sort: QueueSort
     pre_enqueues: tuple[PreEnqueue, ...]
-    groups: tuple[Group, ...]
+    groups: tuple[Group[Any], ...]
     filters: tuple[Filter[Any], ...]
     reviews: tuple[Review, ...]
     post_filters: tuple[PostFilter, ...]

@@ -81,6 +81,10 @@ class Pod(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     def finished(self) -> bool:
         return self.phase in ("Succeeded", "Failed")
 
+    def makes_way_for(self, priority: int) -> bool:
+        """Whether a preemptor of that priority can count on this pod's room, with no more evictions."""
+        return self.preempted or (self.terminating and self.priority < priority)
+
     @property
     def node_rules(self) -> NodeRules:
         return NodeRules(self.node_selector, self.node_affinity.required)

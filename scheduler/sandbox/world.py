@@ -34,7 +34,9 @@ _MAX_STEPS = 200_000
 def profile_with(*extra: Plugin, without: Collection[str] = ()) -> Profile:
     """The default profile. An extra plugin replaces the default one of its name."""
     given = {plugin.name: plugin for plugin in extra}
-    defaults = [given.pop(kind.name, None) or kind() for kind in plugins.DEFAULTS if kind.name not in without]
+    defaults = [
+        given.pop(kind.name) if kind.name in given else kind() for kind in plugins.DEFAULTS if kind.name not in without
+    ]
     return Profile.of("ballast", [*given.values(), *defaults])
 
 
