@@ -4,6 +4,7 @@ from plugins.default_binder import DefaultBinder
 from plugins.host_spread import PhysicalHostSpread
 from plugins.image_locality import ImageLocality
 from plugins.inter_pod_affinity import InterPodAffinity
+from plugins.load_aware import LoadVariationRiskBalancing, TargetLoadPacking
 from plugins.node_affinity import NodeAffinity
 from plugins.node_name import NodeName
 from plugins.node_ports import NodePorts
@@ -13,12 +14,11 @@ from plugins.priority_sort import PrioritySort
 from plugins.scheduling_gates import SchedulingGates
 from plugins.taint_toleration import TaintToleration
 from plugins.topology_spread import PodTopologySpread
-from plugins.unbuilt_rules import UnbuiltRules
+from plugins.volumes import NodeVolumeLimits, VolumeBinding, VolumeRestrictions, VolumeZone
 from scheduler.framework import Plugin
 
 DEFAULTS: tuple[type[Plugin], ...] = (
     SchedulingGates,
-    UnbuiltRules,
     PrioritySort,
     NodeUnschedulable,
     NodeName,
@@ -26,6 +26,10 @@ DEFAULTS: tuple[type[Plugin], ...] = (
     NodeAffinity,
     NodePorts,
     NodeResourcesFit,
+    VolumeRestrictions,
+    NodeVolumeLimits,
+    VolumeBinding,
+    VolumeZone,
     PodTopologySpread,
     InterPodAffinity,
     PhysicalHostSpread,
@@ -35,5 +39,5 @@ DEFAULTS: tuple[type[Plugin], ...] = (
 )
 """In the order that they run, which for filters is kube-scheduler's."""
 
-OPT_IN: tuple[type[Plugin], ...] = ()
+OPT_IN: tuple[type[Plugin], ...] = (TargetLoadPacking, LoadVariationRiskBalancing)
 """Built in, and off until a profile enables them."""

@@ -1,7 +1,9 @@
 """Builders of storage objects as plain dicts. Any further keyword is merged in, as in `scheduler.sandbox.manifests`."""
 
+from scheduler.framework import ApiCall, Response
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, manifest, merged, pod
 
+CLAIM, VOLUME = "PersistentVolumeClaim", "PersistentVolume"
 DRIVER = "disks.example.com"
 NO_PROVISIONER = "kubernetes.io/no-provisioner"
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
@@ -79,3 +81,17 @@ def pod_using(name, *sources, **fields):
     inline = [{"persistentVolumeClaim": {"claimName": each}} if isinstance(each, str) else each for each in sources]
     volumes = [{"name": f"v{number}", **source} for number, source in enumerate(inline)]
     return merged(pod(name, **fields), {"spec": {"volumes": volumes}})
+
+
+def apply_writes(world):
+    """Answer the engine's writes to claims and volumes, with the API server's check of the version."""
+    while calls := world.open_calls(ApiCall):
+        *_, plural, name = calls[0].request.path.split("/")
+        kind, patch = VOLUME if plural == "persistentvolumes" else CLAIM, calls[0].request.body
+        stored = world.manifests.get((kind, name))
+        current = stored and stored["metadata"]["resourceVersion"] == patch["metadata"]["resourceVersion"]
+        world.reply(calls[0], Response(200 if current else 409, b""))
+        if current:
+            world.change(kind, name, **patch)
+        world.run(0.1)
+    return world
