@@ -5,13 +5,26 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from plugins.volumes.claims import Uses, absence, all_claims, concerns, existing, waits_for_pod
+from plugins.volumes.claims import Uses, absence, all_claims, concerns, existing, own_objects, waits_for_pod
 from plugins.volumes.handover import Handover
 from plugins.volumes.matching import Match, matches, suits
 from plugins.volumes.migration import migrated_rows, migrated_topology, translate
 from plugins.volumes.supply import Promise, Supply, promises, ref_to
 from plugins.volumes.topology import within
-from scheduler.framework import Arguments, Change, Filter, Objections, PreBind, Reason, Reserve, Rows, Steps, View, Wake
+from scheduler.framework import (
+    Arguments,
+    Change,
+    Filter,
+    Objections,
+    PreBind,
+    Reason,
+    Reserve,
+    Rows,
+    Steps,
+    Trigger,
+    View,
+    Wake,
+)
 from scheduler.objects.kinds import NODE, POD
 from scheduler.objects.pod import Pod
 from scheduler.objects.storage import CSI_DRIVER, CSI_NODE, STORAGE_CAPACITY, STORAGE_CLASS
@@ -64,6 +77,12 @@ class VolumeBinding(Filter[Uses], Reserve, PreBind):
 
     def pre_bind(self, pod: Pod, view: View) -> Steps[None] | None:
         return Handover(pod, view, self.args.bind_timeout_seconds).run() if pod.reserved and promises(pod) else None
+
+    def sleeps_until(self, shape: Uses, view: View) -> frozenset[Trigger]:
+        own = own_objects(shape, view)
+        if self.pre_filter(shape, view) is not None:
+            return own
+        return own | (self.triggers - {CLAIM} if _unbound(shape, view) else {Wake.NODE_LABELS, CSI_NODE})
 
     def could_help(self, shape: Uses, change: Change, view: View) -> bool:
         if change.kind is POD and not change.old.reserved:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from scheduler.framework import Change, View
+from scheduler.framework import Change, Ref, Trigger, View
 from scheduler.objects.pod import Pod
 from scheduler.objects.storage import STORAGE_CLASS
 from scheduler.objects.volumes import CLAIM, PERSISTENT_VOLUME, Claim
@@ -57,8 +57,16 @@ def waits_for_pod(claim: Claim, view: View) -> bool:
     return not claim.volume_name and storage_class is not None and storage_class.waits_for_pod
 
 
+def own_objects(uses: Uses, view: View) -> frozenset[Trigger]:
+    """The claims, their volumes and their classes, whether or not they exist."""
+    refs = [Ref(CLAIM, use.name, use.namespace) for use in uses]
+    for claim in existing(uses, view):
+        refs += Ref(PERSISTENT_VOLUME, claim.volume_name), Ref(STORAGE_CLASS, claim.storage_class)
+    return frozenset(refs)
+
+
 def concerns(uses: Uses, change: Change, view: View) -> bool:
-    """Whether the change is to one of the claims, to its volume or to its class."""
+    """Whether the change is to one of `own_objects`. It builds nothing, as it is asked for every waiting pod."""
     changed = change.new or change.old
     if change.kind is CLAIM:
         name, namespace = changed.name, changed.namespace

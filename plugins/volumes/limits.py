@@ -3,11 +3,11 @@
 from typing import Any
 
 from plugins.volumes.attachments import Attachments
-from plugins.volumes.claims import absence, concerns
+from plugins.volumes.claims import absence, concerns, own_objects
 from plugins.volumes.disks import Sources, disks_of, sources_of
 from plugins.volumes.migration import migrated_rows
 from plugins.volumes.topology import named
-from scheduler.framework import Change, Filter, Objections, Reason, Rows, View, Wake
+from scheduler.framework import Change, Filter, Objections, Reason, Rows, Trigger, View, Wake
 from scheduler.objects.kinds import POD
 from scheduler.objects.pod import Pod
 from scheduler.objects.storage import CSI_NODE, STORAGE_CLASS, VOLUME_ATTACHMENT
@@ -46,6 +46,9 @@ class NodeVolumeLimits(Filter[Sources]):
         for driver, count in added.items():
             # A node that is over its limit still takes a pod that adds nothing.
             yield _FULL, attachments.room(driver, rows).clip(0) < count
+
+    def sleeps_until(self, shape: Sources, view: View) -> frozenset[Trigger]:
+        return self.triggers if self.pre_filter(shape, view) is None else own_objects(shape.claims, view)
 
     def could_help(self, shape: Sources, change: Change, view: View) -> bool:
         if change.kind is POD and change.old is not None:

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from plugins.volumes.claims import ClaimUse, Uses, absence, concerns, existing, named_claims
+from plugins.volumes.claims import ClaimUse, Uses, absence, concerns, existing, named_claims, own_objects
 from plugins.volumes.topology import named
-from scheduler.framework import Change, Filter, Having, Objections, Reason, Rows, View, Wake
+from scheduler.framework import Change, Filter, Having, Objections, Reason, Rows, Trigger, View, Wake
 from scheduler.objects.kinds import NODE, POD
 from scheduler.objects.pod import Pod
-from scheduler.objects.volumes import CLAIM
+from scheduler.objects.volumes import CLAIM, Claim
 
 _DISK_TAKEN = Reason("node(s) had no available disk", eviction_may_help=True)
 _CLAIM_TAKEN = (
@@ -62,6 +62,10 @@ class VolumeRestrictions(Filter[Shape]):
             yield Reason(_CLAIM_TAKEN, eviction_may_help=True), there
             yield Reason(_CLAIM_TAKEN), ~there
 
+    def sleeps_until(self, shape: Shape, view: View) -> frozenset[Trigger]:
+        own = own_objects(shape.claims, view)
+        return own | self.wakes if shape.rivals or _unshared(shape.claims, view) else own
+
     def could_help(self, shape: Shape, change: Change, view: View) -> bool:
         if change.kind is POD:
             left: Pod = change.old
@@ -69,12 +73,15 @@ class VolumeRestrictions(Filter[Shape]):
         return change.kind is NODE or concerns(shape.claims, change, view)
 
 
+def _unshared(uses: Uses, view: View) -> list[Claim]:
+    return [claim for claim in existing(uses, view) if "ReadWriteOncePod" in claim.access_modes]
+
+
 def _nodes_of_sole_users(uses: Uses, view: View) -> set[str]:
     """As with every other rule, a pod whose node is gone is in nobody's way."""
     return {
         user.node_name
-        for claim in existing(uses, view)
-        if "ReadWriteOncePod" in claim.access_modes
+        for claim in _unshared(uses, view)
         for user in view.members(Having(named_claims, ClaimUse(claim.name, claim.namespace)))
         if len(view.nodes.rows_named(user.node_name))
     }

@@ -131,8 +131,8 @@ class Stock:
         best = np.full(len(rows), count)
         for shelf in self._shelves.values():
             np.minimum(best, shelf.best(wanted_ranks, taken_ranks, self._view, rows), out=best)
-        slots: Slots = np.append(self._by_size, NOTHING)
-        return slots[best]
+        slots: Slots = np.append(self._by_size, NOTHING)[best]
+        return slots
 
     def _shelve(self, slot: int, term: tuple[Requirement, ...]) -> None:
         """An item is listed once for each value of its longest list. Any other list is part of the shelf's form."""

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from plugins.volumes.claims import Uses, absence, concerns, existing, named_claims, waits_for_pod
+from plugins.volumes.claims import Uses, absence, concerns, existing, named_claims, own_objects, waits_for_pod
 from plugins.volumes.topology import SUCCESSORS, zones_in
-from scheduler.framework import Change, Filter, Mask, Objections, Reason, Rows, Scope, View, Wake
+from scheduler.framework import Change, Filter, Mask, Objections, Reason, Rows, Scope, Trigger, View, Wake
 from scheduler.objects.kinds import NODE
 from scheduler.objects.pod import Pod
 from scheduler.objects.storage import STORAGE_CLASS
@@ -39,6 +39,9 @@ class VolumeZone(Filter[Uses]):
                 if key in _LABELS and all(zones := zones_in(label)):
                     outside = view.cached((_outside, key, zones), Scope.NODE, partial(_outside, key, zones, view))
                     yield _ELSEWHERE, outside[rows]
+
+    def sleeps_until(self, shape: Uses, view: View) -> frozenset[Trigger]:
+        return own_objects(shape, view) | self.wakes
 
     def could_help(self, shape: Uses, change: Change, view: View) -> bool:
         return change.kind is NODE or concerns(shape, change, view)

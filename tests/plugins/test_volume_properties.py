@@ -4,8 +4,9 @@ from random import Random
 
 import pytest
 
+from plugins.volumes import VolumeBinding
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, merged, node
-from tests.engine.world import World
+from tests.engine.world import World, profile_with
 from tests.support import storage
 from tests.support.storage import DRIVER, NO_PROVISIONER, SELECTED_NODE, claim, pod_using, storage_class, volume
 
@@ -86,7 +87,8 @@ def test_kept_answers_equal_fresh_ones(seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_no_pod_sleeps_through_a_change_that_lets_it_fit(seed):
     draw = Random(seed)
-    world = World(*map(node, NODES))
+    patient = VolumeBinding(VolumeBinding.Args(bind_timeout_seconds=10**6))
+    world = World(*map(node, NODES), profile=profile_with(patient))
     for step in range(300):
         change_something(world, draw)
         if step % 5 == 0:
