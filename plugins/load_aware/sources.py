@@ -15,6 +15,7 @@ from scheduler.objects.quantity import Quantity, amount
 from scheduler.objects.resources import CPU
 
 _TIMEOUT_SECONDS = 20.0
+_NODES_BETWEEN_PAUSES = 250
 _NODE_METRICS = "/apis/metrics.k8s.io/v1beta1/nodes"
 
 
@@ -101,10 +102,13 @@ class MetricsApi:
         keys = [(item.metadata.name, item.timestamp) for item in items]
         self._first_seen = {key: self._first_seen.get(key, now) for key in keys}
         fresh = [i for i, key in zip(items, keys, strict=True) if now - self._first_seen[key] < self._args.stale_after]
-        sample: list[dict[str, float]] = []
-        for name in self._resources:
-            sample.append({item.metadata.name: amount(name, item.usage[name]) for item in fresh if name in item.usage})
-            yield Pause()  # Thousands of quantities take a while to parse.
+        sample: list[dict[str, float]] = [{} for _ in self._resources]
+        for count, item in enumerate(fresh, 1):
+            for name, by_node in zip(self._resources, sample, strict=True):
+                if name in item.usage:
+                    by_node[item.metadata.name] = amount(name, item.usage[name])
+            if count % _NODES_BETWEEN_PAUSES == 0:
+                yield Pause()
         self._samples.append((now, sample))
         while self._samples[0][0] <= now - self._args.window:
             self._samples.popleft()
