@@ -38,7 +38,10 @@ def election(**fields):
             with_plugins({"NodeAffinity": {"addedAffinity": {REQUIRED: {"nodeSelectorTerms": [{"match": []}]}}}}),
             f"{ARGS}.addedAffinity.{REQUIRED}.nodeSelectorTerms[0].match: unknown field",
         ),
-        (with_plugins({"NodeResourcesFit": {"scoringStrategy": {"type": "Most"}}}), f"{ARGS}.scoringStrategy.type: "),
+        (
+            with_plugins({"NodeResourcesFit": {"scoringStrategy": {"type": "Most"}}}),
+            f"{ARGS}.scoringStrategy.type: must be one of LeastAllocated, MostAllocated, ",
+        ),
         (with_plugins({"NodeResourcesFit": {"kind": "NodeAffinityArgs"}}), f"{ARGS}.kind: must be NodeResourcesFitA"),
         (with_plugins({"PhysicalHostSpread": {"hostLabel": "a b"}}), f"{ARGS}: hostLabel is not a valid label key"),
         ({"extenders": [{"urlPrefix": "host:80", "filterVerb": "f"}]}, "extenders[0]: urlPrefix must start with http"),
@@ -83,12 +86,14 @@ def test_a_setting_with_no_meaning_is_reported_once():
     assert [notice.split()[0] for notice in notices] == ["parallelism", "percentageOfNodesToScore"]
 
 
-def test_a_copy_of_kube_schedulers_file_takes_neither_its_pods_nor_its_lease():
+def test_a_copy_of_kube_schedulers_file_takes_none_of_its_pods_its_lease_or_its_credentials():
     lease = election(resourceName="kube-scheduler", resourceNamespace="kube-system")
-    copied = configured(**lease, profiles=[{"schedulerName": "default-scheduler"}])
+    client = {"kubeconfig": "/etc/kubernetes/scheduler.conf"}
+    copied = configured(**lease, clientConnection=client, profiles=[{"schedulerName": "default-scheduler"}])
     assert names(copied.profiles) == ["ballast"]
     assert (copied.leader_election.resource_name, copied.leader_election.resource_namespace) == ("", "")
-    assert len(copied.notices) == 2
+    assert copied.kubeconfig is None
+    assert len(copied.notices) == 3
     extended = configured(profiles=[{"schedulerName": "default-scheduler"}, {"schedulerName": "ballast"}])
     assert names(extended.profiles) == ["ballast"]
 

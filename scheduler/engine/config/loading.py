@@ -91,6 +91,9 @@ def _build(settings: Settings) -> Configuration:
         raise SettingError("profiles", "they share one queue, so all need the same queueSort plugin and arguments")
     election = _own_election(settings.leader_election, notices.append)
     kubeconfig = settings.client_connection.kubeconfig
+    if kubeconfig == upstream.KUBECONFIG:
+        notices.append(f"clientConnection.kubeconfig is ignored: {kubeconfig} holds kube-scheduler's credentials.")
+        kubeconfig = ""
     return Configuration(
         profiles,
         election,

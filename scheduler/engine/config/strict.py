@@ -34,7 +34,7 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 def convert(value: Any, kind: type[T], path: str = "") -> T:
     """Unknown fields are refused at every depth, even in structs that ignore them when they come from the API."""
-    _refuse_unknown_fields(value, inspect.type_info(kind), path)
+    _refuse_unknown_names(value, inspect.type_info(kind), path)
     try:
         return msgspec.convert(value, kind, dec_hook=_decode)
     except msgspec.ValidationError as error:
@@ -46,7 +46,7 @@ def _decode(kind: Any, value: Any) -> Any:
     return kind.parse(value) if hasattr(kind, "parse") else decode_hook(kind, value)
 
 
-def _refuse_unknown_fields(value: Any, kind: inspect.Type, path: str) -> None:
+def _refuse_unknown_names(value: Any, kind: inspect.Type, path: str) -> None:
     match kind, value:
         case inspect.StructType(fields=fields, tag_field=None), dict():
             known = {field.encode_name: field.type for field in fields}
@@ -54,15 +54,17 @@ def _refuse_unknown_fields(value: Any, kind: inspect.Type, path: str) -> None:
                 where = f"{path}.{clipped(name, _MAX_QUOTED_BYTES)}"
                 if name not in known:
                     raise SettingError(where, f"unknown field{suggestion(name, known)}")
-                _refuse_unknown_fields(part, known[name], where)
+                _refuse_unknown_names(part, known[name], where)
         case inspect.CollectionType(item_type=item_type), list():
             for index, item in enumerate(value):
-                _refuse_unknown_fields(item, item_type, f"{path}[{index}]")
+                _refuse_unknown_names(item, item_type, f"{path}[{index}]")
         case inspect.DictType(value_type=value_type), dict():
             for name, part in value.items():
-                _refuse_unknown_fields(part, value_type, f"{path}.{clipped(name, _MAX_QUOTED_BYTES)}")
-        case inspect.UnionType(types=choices), _:
-            for choice in choices:
-                _refuse_unknown_fields(value, choice, path)
+                _refuse_unknown_names(part, value_type, f"{path}.{clipped(name, _MAX_QUOTED_BYTES)}")
+        case inspect.LiteralType(values=choices), str() if value not in choices:
+            raise SettingError(path, f"must be one of {', '.join(map(str, choices))}, and is {quoted(value)}")
+        case inspect.UnionType(types=members), dict() | list():
+            for choice in members:
+                _refuse_unknown_names(value, choice, path)
         case inspect.Metadata(type=inner), _:
-            _refuse_unknown_fields(value, inner, path)
+            _refuse_unknown_names(value, inner, path)

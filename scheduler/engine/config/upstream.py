@@ -36,4 +36,6 @@ ARGUMENTS_OF = {
 """Arguments that are reported, and not refused, if Ballast's plugin lacks them."""
 
 SCHEDULER_NAME = "default-scheduler"
+KUBECONFIG = "/etc/kubernetes/scheduler.conf"
+"""Where kubeadm keeps kube-scheduler's own credentials."""
 LEASES = ("kube-scheduler", "kube-controller-manager")
