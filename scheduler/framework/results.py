@@ -51,8 +51,9 @@ class Tier(IntEnum):
     PREFERENCES = 10
     """What the pod itself asks for."""
     SPREADING = 20
-    DEFAULT_SPREADING = 30
-    STRANDING = 40
+    STRANDING = 30
+    DEFAULT_SPREADING = 40
+    """Below stranding, or it would put each GPU replica on a node of its own."""
     RESOURCES = 50
 
 

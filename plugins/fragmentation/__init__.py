@@ -1,0 +1,5 @@
+"""Keeping accelerators usable."""
+
+from plugins.fragmentation.plugin import Fragmentation
+
+__all__ = ["Fragmentation"]

@@ -1,0 +1,52 @@
+from collections import Counter
+
+import pytest
+
+from scheduler.sandbox.manifests import node, pod
+from tests.engine.world import World
+
+TOKENS = "devices.example/fuse"
+
+
+def gpu_nodes(count, **fields):
+    return [node(f"gpu-{n}", 64, "256Gi", gpus=8, **fields) for n in range(count)]
+
+
+def test_small_jobs_fill_one_node_and_leave_the_others_whole():
+    world = World(*gpu_nodes(4), *(pod(f"small-{n}", 4, gpus=1) for n in range(9))).run()
+    assert sorted(Counter(world.bound.values()).values()) == [1, 8]
+    assert len(world.put(pod("large-1", 32, gpus=8), pod("large-2", 32, gpus=8)).run().bound) == 11
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pod_without_gpus_leaves_them_their_cpu(seed):
+    world = World(*gpu_nodes(3), node("plain", 16), pod("web", 12), seed=seed).run()
+    assert world.bound == {"web": "plain"}
+
+
+def test_a_cpu_hungry_job_goes_where_it_strands_no_gpu():
+    lean, rich = node("lean", 16, gpus=2), node("rich", 64, gpus=2)
+    world = World(lean, rich, pod("hungry", 15, gpus=1), *(pod(f"usual-{n}", 8, gpus=1) for n in range(3))).run()
+    assert world.bound["hungry"] == "rich"
+    assert len(world.bound) == 4
+
+
+def test_the_only_nodes_that_could_run_the_largest_jobs_are_used_last():
+    world = World(*gpu_nodes(5), node("largest", 128, "1Ti", gpus=8), *(pod(f"p{n}", 4, gpus=4) for n in range(10)))
+    assert "largest" not in world.run().bound.values()
+
+
+def test_any_extended_resource_is_packed():
+    nodes = [node(f"n{n}", resources={"vendor.example/fpga": 4}) for n in range(3)]
+    world = World(*nodes, *(pod(f"p{n}", resources={"vendor.example/fpga": 1}) for n in range(4))).run()
+    assert len(set(world.bound.values())) == 1
+
+
+def test_it_has_no_opinion_without_extended_resources():
+    assert World(node("n1"), node("n2")).scores(pod("p"), "Fragmentation") is None
+
+
+def test_plentiful_tokens_do_not_pack_pods():
+    nodes = [node(f"n{n}", resources={TOKENS: 1000}) for n in range(4)]
+    world = World(*nodes, *(pod(f"p{n}", 1, "4Gi", resources={TOKENS: 1}) for n in range(8))).run()
+    assert set(Counter(world.bound.values()).values()) == {2}
