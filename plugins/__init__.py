@@ -1,6 +1,8 @@
 """The built-in plugins."""
 
+from plugins.coscheduling import Coscheduling
 from plugins.default_binder import DefaultBinder
+from plugins.fragmentation import Fragmentation
 from plugins.host_spread import PhysicalHostSpread
 from plugins.image_locality import ImageLocality
 from plugins.inter_pod_affinity import InterPodAffinity
@@ -10,6 +12,7 @@ from plugins.node_name import NodeName
 from plugins.node_ports import NodePorts
 from plugins.node_resources import NodeResourcesBalancedAllocation, NodeResourcesFit
 from plugins.node_unschedulable import NodeUnschedulable
+from plugins.preemption import DefaultPreemption
 from plugins.priority_sort import PrioritySort
 from plugins.scheduling_gates import SchedulingGates
 from plugins.taint_toleration import TaintToleration
@@ -33,6 +36,9 @@ DEFAULTS: tuple[type[Plugin], ...] = (
     PodTopologySpread,
     InterPodAffinity,
     PhysicalHostSpread,
+    Coscheduling,
+    DefaultPreemption,
+    Fragmentation,
     NodeResourcesBalancedAllocation,
     ImageLocality,
     DefaultBinder,
