@@ -16,3 +16,6 @@ profiles:
           - {name: NodeResourcesFit, weight: 1}
           - {name: NodeResourcesBalancedAllocation, weight: 1}
           - {name: ImageLocality, weight: 1}
+        # Remove these lines to keep GPUs from being stranded, as Ballast does by default.
+        disabled:
+          - name: Fragmentation

@@ -54,8 +54,10 @@ def test_a_star_leaves_only_what_is_listed_in_its_order():
 
 
 def test_a_star_that_takes_one_of_ballasts_own_filters_with_it_is_reported():
-    (notice,) = configured(**with_plugins(filter=listing(["NodeResourcesFit"], ["*"]))).notices
-    assert "the rules that PhysicalHostSpread checks" in notice
+    notices = " ".join(configured(**with_plugins(filter=listing(["NodeResourcesFit"], ["*"]))).notices)
+    assert "the rules that PhysicalHostSpread checks" in notices
+    assert "the rules that Coscheduling checks" in notices
+    assert "NodePorts" not in notices
     assert configured(**with_plugins(filter=listing(disabled=["PhysicalHostSpread"]))).notices == ()
 
 

@@ -57,7 +57,7 @@ class Selection:
     def weight(self, scorer: Score[str]) -> int:
         listed = self._listed_weight(scorer.name)
         # To kube-scheduler, naming one of its plugins with no weight sets the weight to 1.
-        return listed or (1 if listed == 0 and scorer.name in upstream.POINTS_OF else scorer.default_weight)
+        return listed or (1 if listed == 0 and scorer.name in upstream.IN_KUBE_SCHEDULER else scorer.default_weight)
 
     def _listed_weight(self, name: str) -> int | None:
         entries = (*self._sets["score"].enabled, *self._sets[_MULTI_POINT].enabled)
@@ -127,6 +127,8 @@ class Selection:
     def _report_rules_lost_to_a_star(self) -> None:
         """A list written for kube-scheduler leaves Ballast's own filters out without meaning to."""
         named = {entry.name for point in (_MULTI_POINT, "filter") for entry in self._sets[point].disabled}
-        for name in set(self._registry.defaults).difference(upstream.POINTS_OF, self.at["filter"], named):
+        for name in sorted(
+            set(self._registry.defaults).difference(upstream.IN_KUBE_SCHEDULER, self.at["filter"], named)
+        ):
             if self._serves(name, "filter"):
                 self._notice(f"Disabling * also switches off the rules that {name} checks. List it to keep them.")

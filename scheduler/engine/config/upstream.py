@@ -27,6 +27,8 @@ POINTS_OF = {
 }
 """The extension points of each plugin there."""
 
+IN_KUBE_SCHEDULER = frozenset(POINTS_OF.keys() - {"Coscheduling"})
+
 ARGUMENTS_OF = {
     "Coscheduling": ("permitWaitingTimeSeconds", "podGroupBackoffSeconds"),
     "DefaultPreemption": ("minCandidateNodesPercentage", "minCandidateNodesAbsolute"),
