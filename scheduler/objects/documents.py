@@ -1,9 +1,13 @@
 """The one reader of YAML and JSON that people write or save."""
 
 import json
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, BinaryIO
 
+import msgspec
 import yaml
 
 from scheduler.objects.errors import UserError
@@ -12,37 +16,83 @@ MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 
+_MERGE_KEY = "<<"
+_SPACE = re.compile(r"\s*")
+
 
 def read_documents(stream: BinaryIO, source: str, max_bytes: int = MAX_BYTES) -> list[Any]:
     """Each document that is not empty, as plain values. `source` names the input in errors.
 
     Keys are strings, and a key whose value is null is left out, as the API server would leave it.
     """
-    data = stream.read(max_bytes + 1)
-    if len(data) > max_bytes:
-        raise UserError(f"{source}: larger than the limit of {max_bytes / 2**20:g} MiB")
+    return parse_documents(_text(_read(stream, source, max_bytes), source), source)
+
+
+def read_as_json(stream: BinaryIO, source: str, max_bytes: int, max_parsed_bytes: int) -> list[bytes]:
+    """Each document as JSON. A file that is one JSON object is checked and not parsed, so it may be far larger."""
+    data = _read(stream, source, max_bytes)
     try:
-        text = data.decode(json.detect_encoding(data))
+        if data[:1] == b"{":
+            msgspec.json.decode(data, type=msgspec.Raw)
+            return [data]
+        problem = "only a single JSON object may be larger, as from kubectl get -o json"
+    except RecursionError:
+        raise _too_deep(source) from None
+    except ValueError as error:
+        problem = f"it is not one whole JSON object, which may be larger: {error}"
+    if len(data) > max_parsed_bytes:
+        raise UserError(f"{_too_large(source, max_parsed_bytes)}, and {problem}")
+    try:
+        return [msgspec.json.encode(document) for document in parse_documents(_text(data, source), source)]
     except UnicodeError as error:
-        raise UserError(f"{source}: not UTF-8 or UTF-16 text ({error})") from None
-    return parse_documents(text, source)
+        raise UserError(f"{source}: not valid text ({error})") from None
 
 
 def parse_documents(text: str, source: str) -> list[Any]:
     try:
         try:
             # JSON as people save it (tabs, long lines) is not all YAML, and it parses far faster as JSON.
-            documents = [json.loads(text, object_pairs_hook=_mapping)]
+            documents = list(_json_documents(text))
         except json.JSONDecodeError:
             documents = list(_yaml_documents(text))
     except yaml.MarkedYAMLError as error:
-        where = f" line {error.problem_mark.line + 1}:" if error.problem_mark else ""
-        raise UserError(f"{source}:{where} not valid YAML or JSON: {error.problem}") from None
+        mark = error.problem_mark
+        where = f" line {mark.line + 1}:" if mark else ""
+        hint = ". Is the file cut short?" if mark and not text[mark.index :].strip() else ""
+        raise UserError(f"{source}:{where} not valid YAML or JSON: {error.problem}{hint}") from None
     except RecursionError:
-        raise UserError(f"{source}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+        raise _too_deep(source) from None
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{source}: {' '.join(str(error).split())}") from None
     return [document for document in documents if document is not None]
+
+
+def _read(stream: BinaryIO, source: str, max_bytes: int) -> bytes:
+    if stream.seekable():
+        start = stream.tell()
+        size = stream.seek(0, 2) - start
+        stream.seek(start)
+        if size > max_bytes:
+            raise _too_large(source, max_bytes)
+    data = stream.read(max_bytes + 1)
+    if len(data) > max_bytes:
+        raise _too_large(source, max_bytes)
+    return data
+
+
+def _text(data: bytes, source: str) -> str:
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeError as error:
+        raise UserError(f"{source}: not UTF-8 or UTF-16 text ({error})") from None
+
+
+def _too_large(source: str, max_bytes: int) -> UserError:
+    return UserError(f"{source}: larger than the limit of {max_bytes / 2**20:g} MiB")
+
+
+def _too_deep(source: str) -> UserError:
+    return UserError(f"{source}: nested deeper than the limit of {MAX_DEPTH} levels")
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -54,45 +104,97 @@ def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {key: value for key, value in pairs if value is not None} if None in mapping.values() else mapping
 
 
-class _Loader(yaml.CSafeLoader):
-    """Keeps keys and timestamps as they are written, as Kubernetes does."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        if not all(isinstance(key, yaml.ScalarNode) for key, _ in node.value):
-            raise ValueError(f"line {node.start_mark.line + 1}: a key is not plain text")
-        _mapping([(key.value, value) for key, value in node.value if key.value != "<<"])
-        self.flatten_mapping(node)
-        merged = {key.value: self.construct_object(value, deep) for key, value in node.value}
-        return {key: value for key, value in merged.items() if value is not None}
+def _json_documents(text: str) -> Iterator[Any]:
+    """One object after another, as kubectl takes them."""
+    decoder, position = json.JSONDecoder(object_pairs_hook=_mapping), 0
+    while (space := _SPACE.match(text, position)) and space.end() < len(text):
+        if position and text[space.end()] != "{":
+            raise json.JSONDecodeError("not an object", text, position)
+        document, position = decoder.raw_decode(text, space.end())
+        yield document
 
 
-for _tag in ("timestamp", "value"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
+@dataclass(slots=True)
+class _Open:
+    """A collection that has begun. A mapping's items are its keys and values in turn."""
+
+    is_mapping: bool
+    anchor: str | None = None
+    values_before: int = 0
+    items: list[Any] = field(default_factory=list)
+
+    def close(self) -> Any:
+        if not self.is_mapping:
+            return self.items
+        pairs = list(zip(self.items[::2], self.items[1::2], strict=True))
+        if _MERGE_KEY not in self.items[::2]:
+            return _mapping(pairs)
+        own = [pair for pair in pairs if pair[0] != _MERGE_KEY]
+        merged: dict[str, Any] = {}
+        for bases in (value for key, value in pairs if key == _MERGE_KEY):
+            for base in reversed(bases) if isinstance(bases, list) else [bases]:
+                if not isinstance(base, dict):
+                    raise ValueError("only mappings can be merged with <<")
+                merged |= base
+        return {key: value for key, value in merged.items() if key not in dict(own)} | _mapping(own)
 
 
-def _yaml_documents(text: str) -> Iterator[Any]:
-    _check_limits(text)
-    return yaml.load_all(text, _Loader)
-
-
-def _check_limits(text: str) -> None:
-    """Walk the events first, since building a deep or self-multiplying document is what does the harm."""
-    sizes: dict[str | None, int] = {}
-    open_collections: list[tuple[str | None, int]] = []
+def _yaml_documents(text: str) -> list[Any]:
+    """Built straight from the parser's events, so that the limits hold before any harm is done, in little memory."""
+    top = _Open(is_mapping=False)
+    stack = [top]
+    anchors: dict[str | None, tuple[Any, int]] = {}
     values = aliased = 0
-    for event in yaml.parse(text, _Loader):
+    event: Any
+    for event in iter(yaml.CSafeLoader(text).get_event, None):
         values += 1
-        if isinstance(event, yaml.CollectionStartEvent):
-            open_collections.append((event.anchor, values))
-            if event.anchor:
-                sizes[event.anchor] = MAX_ALIASED_VALUES + 1  # An alias inside its own anchor never ends.
-            if len(open_collections) > MAX_DEPTH:
+        is_key = top.is_mapping and not len(top.items) % 2
+        if isinstance(event, yaml.ScalarEvent):
+            # Keys stay as they are written, as in Kubernetes.
+            value = event.value if is_key or not (event.implicit[0] or event.tag) else _scalar(event.value, event.tag)
+            anchors[event.anchor] = (value, 1)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            stack.append(top := _Open(isinstance(event, yaml.MappingStartEvent), event.anchor, values))
+            anchors[event.anchor] = (None, MAX_ALIASED_VALUES + 1)  # An alias inside its own anchor never ends.
+            if len(stack) > MAX_DEPTH + 1:
                 raise RecursionError
+            continue
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_collections.pop()
-            sizes[anchor] = values - start
+            value = stack.pop().close()
+            anchors[top.anchor] = (value, values - top.values_before)
+            top = stack[-1]
         elif isinstance(event, yaml.AliasEvent):
-            values += sizes.get(event.anchor, 1)
-            aliased += sizes.get(event.anchor, 1)
-            if aliased > MAX_ALIASED_VALUES:
-                raise ValueError(f"YAML aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+            value, size = _aliased(event, anchors, MAX_ALIASED_VALUES - aliased)
+            values, aliased = values + size, aliased + size
+        else:
+            continue
+        if not isinstance(value, str) and top.is_mapping and not len(top.items) % 2:
+            raise ValueError(f"line {event.start_mark.line + 1}: a key is not plain text")
+        top.items.append(value)
+    return top.items
+
+
+def _aliased(event: Any, anchors: dict[str | None, tuple[Any, int]], allowance: int) -> tuple[Any, int]:
+    if event.anchor not in anchors:
+        raise ValueError(f"line {event.start_mark.line + 1}: the alias *{event.anchor} has no anchor")
+    if anchors[event.anchor][1] > allowance:
+        raise ValueError(f"YAML aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
+    return anchors[event.anchor]
+
+
+_SCALARS: Any = yaml.SafeLoader("")
+
+
+@lru_cache(4096)
+def _scalar(text: str, tag: str | None) -> Any:
+    """Timestamps stay text too."""
+    tag = tag or _SCALARS.resolve(yaml.ScalarNode, text, (True, False))
+    name = tag.removeprefix("tag:yaml.org,2002:")
+    if name in ("!", "str", "timestamp", "value", "merge", "yaml", "binary"):
+        return text
+    if name not in ("null", "bool", "int", "float"):
+        raise ValueError(f"the YAML tag {tag} is not supported")
+    try:
+        return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, text))
+    except LookupError:
+        raise ValueError(f"{text[:40]!r} is not a valid {name}") from None

@@ -1,0 +1,86 @@
+"""Gets a command its cluster and its configuration, from files or from the API server."""
+
+import gc
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from scheduler.analysis.simulation import Simulation
+from scheduler.analysis.snapshot import Snapshot
+from scheduler.cli.progress import Progress
+from scheduler.engine.config import Configuration, configuration_from, load_configuration
+from scheduler.objects.errors import UserError
+from scheduler.objects.kinds import NODE
+
+T = TypeVar("T")
+
+STANDARD_INPUT = Path("-")
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+
+
+@dataclass
+class Inputs:
+    snapshot: Snapshot
+    configuration: Configuration
+    configuration_source: str
+    """In words, such as "the defaults"."""
+    namespace: str = "default"
+    """That of the kubeconfig's context."""
+    notes: list[str] = field(default_factory=list)
+
+    def simulation(self) -> Simulation:
+        self.snapshot.require(NODE)
+        simulation = Simulation(self.snapshot, self.configuration)
+        simulation.note(*self.notes)
+        return simulation
+
+
+def load_inputs(
+    files: Sequence[Path] | None, config: Path | None, kubeconfig: Path | None, context: str | None, report: Progress
+) -> Inputs:
+    """From the files if there are any, or else from the live cluster."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    if not files:
+        from scheduler.cli.live import read_live  # The API client takes a while to import.
+
+        return read_live(config, kubeconfig, context, report)
+    if kubeconfig or context:
+        raise UserError("--cluster reads a file, so --kubeconfig and --context cannot go with it")
+    snapshot = read_snapshots(files, report)
+    if config is None and snapshot.configuration is not None:
+        source = f"the one saved in {snapshot.source}"
+        return Inputs(snapshot, *usable(lambda: configuration_from(snapshot.configuration, snapshot.source), source))
+    return Inputs(snapshot, load_configuration(config), str(config or "the defaults"))
+
+
+def usable(build: Callable[[], Configuration], source: str) -> tuple[Configuration, str]:
+    """The cluster's own configuration may name plugins that are not installed here."""
+    try:
+        return build(), source
+    except UserError as error:
+        raise UserError(f"{error}. Give a configuration to use in its place with --config") from None
+
+
+def read_snapshots(files: Sequence[Path], report: Progress) -> Snapshot:
+    snapshot = Snapshot(", ".join(map(name_of, files)))
+    for path in files:
+        report(f"Reading {name_of(path)}")
+        snapshot.include(read_file(path, Snapshot.read))
+    return snapshot
+
+
+def read_file(path: Path, read: Callable[[BinaryIO, str], T]) -> T:
+    """`-` is standard input."""
+    try:
+        if path == STANDARD_INPUT:
+            return read(sys.stdin.buffer, name_of(path))
+        with path.open("rb") as stream:
+            return read(stream, name_of(path))
+    except OSError as error:
+        raise UserError(f"{name_of(path)}: cannot be read: {error.strerror}") from None
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STANDARD_INPUT else str(path)
