@@ -1,12 +1,16 @@
 import base64
-import io
 import json
-import zipfile
+from pathlib import Path
 
-from scheduler.sandbox.manifests import manifest
+import yaml
+from hatchling.builders.wheel import WheelBuilder
+
+from scheduler.sandbox.manifests import manifest, merged
 from scheduler.sandbox.waiting import wait_for
+from tests.in_cluster.images import ROOT
 from tests.in_cluster.workloads import sleeper
 from tests.support.chart import CHART, NAMESPACE
+from tests.support.pods import wait_until_all_bound, wait_until_unschedulable
 
 
 def uids(pods):
@@ -37,29 +41,24 @@ def test_a_wrong_configuration_stops_the_rollout_and_the_old_pod_keeps_schedulin
         release.helm("rollback", "ballast", "--wait")
 
 
-def wheel():
-    files = {
-        "extra.py": "print('imported extra')",
-        "extra-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: extra\nVersion: 1\nRequires-Dist: absent\n",
-        "extra-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-        "extra-1.dist-info/RECORD": "",
-    }
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for name, text in files.items():
-            archive.writestr(name, text)
-    return {"extra-1-py3-none-any.whl": base64.b64encode(content.getvalue()).decode()}
-
-
-def test_a_listed_package_is_installed_where_the_scheduler_can_import_it(cluster, release):
-    cluster.create(manifest("v1", "ConfigMap", "wheels", NAMESPACE, binaryData=wheel()))
+def test_the_example_plugin_is_installed_from_a_package_and_decides(cluster, release, tmp_path):
+    example = ROOT / "examples/plugin"
+    [wheel] = map(Path, WheelBuilder(str(example)).build(directory=str(tmp_path), versions=["standard"]))
+    wheels = {wheel.name: base64.b64encode(wheel.read_bytes()).decode()}
+    cluster.create(manifest("v1", "ConfigMap", "wheels", NAMESPACE, binaryData=wheels))
     index = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": "/wheels"}
     cluster.create(manifest("v1", "Secret", "index", NAMESPACE, stringData=index))
 
     release.install(
-        plugins={"packages": ["extra==1"], "pipSecret": "index"},
+        config=yaml.safe_load((example / "config.yaml").read_text()),
+        plugins={"packages": ["ballast-tenants==1.0"], "pipSecret": "index"},
         extraVolumes=[{"name": "wheels", "configMap": {"name": "wheels"}}],
         extraVolumeMounts=[{"name": "wheels", "mountPath": "/wheels"}],
     )
+    release.leader()  # One of the new pods, since an old one has no plugin.
 
-    assert release.run_in(release.pods()[0], "python3", "-c", "import extra") == "imported extra\n"
+    a, b, c = (merged(sleeper(n, "ballast"), {"metadata": {"labels": {"example.com/tenant": n}}}) for n in "abc")
+    cluster.create_many([a, b])
+    assert sorted(wait_until_all_bound(cluster, "default").values()) == ["node-1", "node-2"]
+    cluster.create(c)
+    assert "another tenant's pods" in wait_until_unschedulable(cluster, "c")["message"]
