@@ -39,6 +39,13 @@ STORIES = {
         },
         {"job": "ballast"},
     ),
+    "BallastGangWaiting": (
+        {
+            f"ballast_leader{{{OURS}}}": "1x179",
+            f"ballast_oldest_pending_gang_seconds{{{OURS}}}": "1000x59 1000+60x59 0x59",
+        },
+        {"job": "ballast"},
+    ),
     "BallastBindingsFailing": (
         {
             f'ballast_bindings_total{{{OURS},result="bound"}}': "0+100x179",
@@ -112,4 +119,4 @@ def test_every_alert_has_a_story_and_a_runbook():
 
 def test_alerts_can_be_left_out_and_the_labellers_come_only_with_it():
     kept = by_name(alert_rules(provider="", disabled=["BallastPodsWaiting"]))
-    assert kept.keys() == {"BallastNoLeader", "BallastCacheStale", "BallastBindingsFailing"}
+    assert kept.keys() == {"BallastNoLeader", "BallastCacheStale", "BallastGangWaiting", "BallastBindingsFailing"}

@@ -109,6 +109,8 @@ monitoring:
     disabled: []
     # How long a pod may wait before BallastPodsWaiting fires.
     pendingSeconds: 900
+    # The same for a gang and BallastGangWaiting.
+    gangPendingSeconds: 1800
   # A ConfigMap for Grafana's dashboard sidecar.
   dashboard:
     enabled: false

@@ -24,6 +24,15 @@
   annotations:
     summary: A pod has waited over {{ int .Values.monitoring.prometheusRule.pendingSeconds }} seconds for Ballast to place it.
 
+- alert: BallastGangWaiting
+  expr: >-
+    max by (job) (ballast_oldest_pending_gang_seconds{ {{- $job -}} } and on (instance) ballast_leader{ {{- $job -}} } == 1)
+    > {{ int .Values.monitoring.prometheusRule.gangPendingSeconds }}
+  for: 2m
+  labels: {severity: warning}
+  annotations:
+    summary: A gang has waited over {{ int .Values.monitoring.prometheusRule.gangPendingSeconds }} seconds to start.
+
 # The window is shorter than `for`, so that one burst of failures does not fire it.
 - alert: BallastBindingsFailing
   expr: >-
