@@ -10,6 +10,7 @@ from typing import Self
 import msgspec
 import urllib3
 
+from benchmarks.contestants import cpu_seconds
 from scheduler.objects.errors import UserError
 from scheduler.sandbox.client import Client
 from scheduler.sandbox.processes import Process
@@ -17,6 +18,8 @@ from scheduler.sandbox.processes import Process
 _METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"}
 # kube-scheduler may preempt for a whole backlog before it binds any of it.
 PATIENCE_SECONDS = 300
+# Longer than any backoff. A scheduler that uses under a second of CPU in this time, and binds nothing, has given up.
+IDLE_SECONDS = 30
 
 
 class _Metadata(msgspec.Struct, rename="camel"):
@@ -63,7 +66,8 @@ class Observer:
 
     def wait_for(self, count: int, scheduler: Process) -> bool:
         """Wait until `count` names are seen. False means that nothing has happened for too long."""
-        began = time.monotonic()
+        began = busy_at = time.monotonic()
+        cpu = 0.0
         with self._changed:
             self._wanted = count
             while not self._changed.wait_for(lambda: len(self.seen) >= count, timeout=1):
@@ -71,7 +75,10 @@ class Observer:
                     raise UserError(f"{scheduler.name} has ended; its log ends: {scheduler.last_words()}")
                 if self._following.done():
                     raise UserError(f"the benchmark's watch failed: {self._following.exception()}")
-                if time.monotonic() - max([began, *self.seen.values()]) > PATIENCE_SECONDS:
+                now, seen_at = time.monotonic(), max([began, *self.seen.values()])
+                if (used := cpu_seconds(scheduler)) > cpu + 1:
+                    cpu, busy_at = used, now
+                if now - seen_at > PATIENCE_SECONDS or now - max(seen_at, busy_at) > IDLE_SECONDS:
                     return False
         return True
 
