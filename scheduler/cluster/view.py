@@ -61,7 +61,7 @@ class View(ABC):
         self.pods: dict[str, Pod] = {}
         """The ledger, by UID."""
         self.soft_holds: dict[str, Pod] = {}
-        """The part of the ledger that a higher priority may take: nominated pods, and those waiting to bind."""
+        """The part of the ledger that a higher priority may take: nominated pods, and those waiting for a permit."""
         self.pending: dict[str, Pod] = {}
         """Every scheduler's pods that are not yet seen bound, whether or not they hold room."""
         self.finished: Store[Pod] = Store(self.namespace_labels)

@@ -22,8 +22,9 @@ def _schedule(outcome: Outcome) -> Steps[None]:
         state.nominate(pod, "")
         return outcome.parked(pod.uid, blocked)
     for plugin in profile.groups:
-        if (group := plugin.group_of(pod)) is not None and plugin.missing(group, pod, view) > 0:
-            return (yield from GroupAttempt(outcome, Membership(plugin, group)).run())
+        group = Membership(plugin, plugin.group_of(pod))
+        if group.key is not None and (state.queue.is_starting(group) or plugin.missing(group.key, pod, view) > 0):
+            return (yield from GroupAttempt(outcome, group).run())
 
     cycle = Cycle(profile, pod, view, state.random)
     nominated = state.held_node(pod.uid)

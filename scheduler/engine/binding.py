@@ -1,12 +1,13 @@
-"""From a chosen node to a bound pod. The hold is soft while anything waits, and firm once a Binding may be sent."""
+"""From a chosen node to a bound pod. The hold is soft until pre-bind, and firm once a Binding may be sent."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from msgspec.structs import replace
 
 from scheduler.engine.outcome import Outcome
-from scheduler.framework import BindResult, CallError, Cycle, Notice, Pause, Steps, settled
+from scheduler.framework import BindResult, CallError, Cycle, Notice, Pause, Steps, View, settled
 from scheduler.framework.requests import ConfirmBinding
 from scheduler.objects.pod import Pod
 
@@ -20,7 +21,6 @@ class Binding:
         self._cycle = cycle
         self._held: Pod = cycle.pod
         self._notices: list[Notice] = []
-        self._checked_at = 0
 
     def hold(self, row: int) -> bool:
         """Hold room on a row that has just passed the filters."""
@@ -33,7 +33,6 @@ class Binding:
         if isinstance(reserved, str):
             return self._refuse(reserved)
         self._held = replace(cycle.pod, node_name=cycle.view.nodes.names[row], reserved=reserved)
-        self._checked_at = state.tasks.turn
         state.queue.withdraw(outcome.entry)
         outcome.leave_slow_lane()
         state.set_pod(self._held.uid, self._held, soft=True)
@@ -41,17 +40,21 @@ class Binding:
 
     def prepare(self) -> Steps[bool]:
         """Run the permit and pre-bind plugins, and make sure that the node still fits if they waited."""
-        cycle, view = self._cycle, self._cycle.view
-        steps = [("Permit", plugin.permit) for plugin in cycle.profile.permits]
-        steps += [("PreBind", plugin.pre_bind) for plugin in cycle.profile.pre_binds]
-        with self._released_on_error():
-            for point, step in steps:
-                self.outcome.enter(point)
-                if (refusal := (yield from settled(step(self._held, view)))) is not None:
-                    break
-            else:
-                refusal = None if self._checked_at == self._state.tasks.turn else self.objection()
-        return True if refusal is None else self._refuse(refusal)
+        profile = self._cycle.profile
+        if not (yield from self.wait_for(self._ask("Permit", [plugin.permit for plugin in profile.permits]))):
+            return False
+        # Pre-bind writes cannot be undone: a volume is tied to its node for good. So from here the room is kept.
+        self._state.set_pod(self._held.uid, self._held, preparing=True)
+        return (yield from self.wait_for(self._ask("PreBind", [plugin.pre_bind for plugin in profile.pre_binds])))
+
+    def _ask(self, point: str, steps: Sequence[Callable[[Pod, View], Any]]) -> Steps[str | None]:
+        turn = self._state.tasks.turn
+        for step in steps:
+            self.outcome.enter(point)
+            refusal: str | None = yield from settled(step(self._held, self._cycle.view))
+            if refusal is not None:
+                return refusal
+        return None if turn == self._state.tasks.turn else self.objection()
 
     def wait_for(self, verdict: Steps[str | None]) -> Steps[bool]:
         """Keep the hold until somebody else says go, or refuses with a message."""
@@ -94,8 +97,13 @@ class Binding:
         return self._state.held_node(self._held.uid) == self._held.node_name
 
     def objection(self) -> str | None:
-        node = self._held.node_name
-        diagnosis = self._cycle.diagnose(self._cycle.view.nodes.rows_named(node))
+        view, node = self._cycle.view, self._held.node_name
+        with view.trial() as trial:
+            if self._held.uid not in view.soft_holds:
+                # Whoever was nominated here since has allowed for this pod, and waits for others to leave.
+                for neighbour in [pod for pod in view.pods_on(view.nodes.row_of(node)) if pod.uid in view.soft_holds]:
+                    trial.remove_pod(neighbour.uid)
+            diagnosis = self._cycle.diagnose(view.nodes.rows_named(node))
         if not len(diagnosis.rows):
             return f"node {node} was removed while the pod waited to be bound"
         return f"node {node} stopped fitting while the pod waited: {diagnosis.causes()}" if diagnosis.findings else None
@@ -111,7 +119,6 @@ class Binding:
         try:
             yield
         except BaseException:
-            if self._state.cluster.soft_holds.get(self._held.uid) is self._held:
-                self._state.set_pod(self._held.uid, None)
+            self._state.set_pod(self._held.uid, None)
             self._cycle.unreserve()
             raise

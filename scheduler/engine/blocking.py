@@ -30,7 +30,7 @@ def no_fit(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Blocked:
         triggers: frozenset[Trigger]
         if isinstance(plugin, Filter) and plugin in shapes:
             test = partial(_could_help, plugin, shapes[plugin], cycle.view)
-            triggers = plugin.wakes_on(shapes[plugin]).union(plugin.watches)
+            triggers = plugin.sleeps_until(shapes[plugin], cycle.view)
         else:
             test, triggers = partial(_always), plugin.triggers
         for trigger in triggers:

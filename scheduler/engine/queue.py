@@ -83,6 +83,9 @@ class Queue:
             return False
         return True
 
+    def is_starting(self, group: Membership) -> bool:
+        return group in self._bystanders
+
     def hold_group(self, group: Membership, members: list[Entry]) -> None:
         for entry in members:
             self.withdraw(entry)

@@ -31,6 +31,7 @@ class State:
         self.cluster = Cluster(clock)
         self.queue = Queue(clock, backoff)
         self.tasks = Tasks(clock, self.emit)
+        self._preparing: set[str] = set()
         self.changes = 0
         """Counts the changes that could wake a pod."""
 
@@ -40,8 +41,12 @@ class State:
             self.changes += 1
             self.queue.wake(change, triggers)
 
-    def set_pod(self, uid: str, pod: Pod | None, soft: bool = False) -> None:
-        """Change the ledger for good, and wake whoever that could help."""
+    def set_pod(self, uid: str, pod: Pod | None, soft: bool = False, preparing: bool = False) -> None:
+        """Change the ledger for good, and wake whoever that could help.
+
+        A `preparing` hold keeps its room as a firm one does, but no Binding has been sent, so it can still be dropped.
+        """
+        (self._preparing.add if preparing else self._preparing.discard)(uid)
         was_soft = uid in self.cluster.soft_holds
         old = self.cluster.set_pod(uid, pod, soft)
         if old is None and pod is None:
@@ -61,7 +66,7 @@ class State:
         return held.node_name if held else ""
 
     def holds_firmly(self, uid: str) -> bool:
-        return uid in self.cluster.pods and uid not in self.cluster.soft_holds
+        return uid in self.cluster.pods and uid not in self.cluster.soft_holds and uid not in self._preparing
 
     def nominees_on(self, node: str) -> list[Entry]:
         """Our own pods that have a soft hold on a node, and are not in an attempt."""

@@ -81,7 +81,7 @@ class Cycle:
 
     def filter_triggers(self) -> frozenset[Trigger]:
         """Every change that could alter a filter's answer for this pod."""
-        return frozenset().union(*(plugin.wakes_on(shape).union(plugin.watches) for plugin, shape in self.shapes))
+        return frozenset().union(*(plugin.sleeps_until(shape, self.view) for plugin, shape in self.shapes))
 
     def diagnose(self, rows: Rows | None = None) -> Diagnosis:
         """Every objection to those rows, or to all the nodes."""

@@ -108,6 +108,10 @@ class Filter(Plugin, ABC, Generic[FilterShape]):
     def wakes_on(self, shape: FilterShape) -> frozenset[Wake]:
         return self.wakes
 
+    def sleeps_until(self, shape: FilterShape, view: View) -> frozenset[Trigger]:
+        """All that wakes the shape. Name single objects by `Ref` here, where a whole kind would wake too many pods."""
+        return self.wakes_on(shape).union(self.watches)
+
     def leans_on_pods(self, shape: FilterShape) -> bool:
         """Whether other pods can make a node pass. If so, it must also pass with the soft holds left out."""
         return Wake.POD_ARRIVED in self.wakes_on(shape)

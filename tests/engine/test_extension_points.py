@@ -110,25 +110,35 @@ class SlowForSome(PreBind, Reserve):
 def test_other_pods_flow_while_one_waits_and_its_room_is_kept():
     world = world_with(SlowForSome(), node("n", 2), pod("slow", 1), pod("quick", 1), pod("late", 1))
     assert world.bound == {"quick": "n"}
-    assert [held.reserved for held in world.view.soft_holds.values()] == [("ticket for slow",)]
+    assert world.view.pods["pod-default-slow"].reserved == ("ticket for slow",)
     world.reply(world.open_calls(Ask)[0], None)
     assert set(world.run().bound) == {"quick", "slow"}
 
 
-@pytest.mark.parametrize("mishap", ["cordon", "node deleted", "higher priority", "pod deleted", "refusal"])
+@pytest.mark.parametrize("mishap", ["cordon", "node deleted", "overfilled", "pod deleted", "refusal"])
 def test_a_pod_is_not_bound_if_things_changed_while_it_waited(mishap):
     plugin = SlowForSome()
     world = world_with(plugin, node("n", 1), pod("slow", 1))
     {
         "cordon": lambda: world.change("Node", "n", spec={"unschedulable": True}),
         "node deleted": lambda: world.delete("Node", "n"),
-        "higher priority": lambda: world.put(pod("urgent", 1, spec={"priority": 5})).run(),
+        "overfilled": lambda: world.put(pod("theirs", 1, node="n")),
         "pod deleted": lambda: world.delete("Pod", "slow"),
         "refusal": lambda: None,
     }[mishap]()
     world.reply(world.open_calls(Ask)[0], "no" if mishap == "refusal" else None)
     assert "slow" not in world.run().bound
-    assert (world.view.soft_holds, plugin.released) == ({}, ["slow"])
+    assert "pod-default-slow" not in world.view.pods
+    assert plugin.released == ["slow"]
+
+
+@pytest.mark.parametrize(("point", "method", "winner"), [(Permit, "permit", "urgent"), (PreBind, "pre_bind", "slow")])
+def test_a_higher_priority_takes_the_room_of_a_waiting_pod_only_until_pre_bind(point, method, winner):
+    plugin = type("Slow", (point,), {method: SlowForSome.pre_bind})()
+    world = world_with(plugin, node("n", 1), pod("slow", 1))
+    world.put(pod("urgent", 1, spec={"priority": 5, "preemptionPolicy": "Never"})).run()
+    world.reply(world.open_calls(Ask)[0], None)
+    assert world.run().bound == {winner: "n"}
 
 
 class AwaitsApproval(Permit):
