@@ -35,3 +35,13 @@ def wait_for_event(cluster, name, reason, namespace="default"):
     """The first Event about the named object that has this reason."""
     fields = f"involvedObject.name={name},reason={reason}"
     return wait_for(lambda: cluster.list("Event", namespace, fields=fields), f"a {reason} Event about {name}")[0]
+
+
+def wait_until_nominated(cluster, name):
+    """The pod's nominated node."""
+    return wait_for(lambda: cluster.get("Pod", name)["status"].get("nominatedNodeName"), f"{name} to be nominated")
+
+
+def victims(cluster):
+    """The names of the pods that are terminating."""
+    return sorted(pod["metadata"]["name"] for pod in cluster.list("Pod") if "deletionTimestamp" in pod["metadata"])
