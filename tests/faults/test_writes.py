@@ -150,3 +150,18 @@ def test_a_node_overfilled_by_a_race_gets_nothing_more_until_a_pod_fails(cluster
     cluster.patch_status("Pod", "ours", {"phase": "Failed"})
     wait_until_bound(cluster, "next")
     assert_no_node_is_overfull(cluster)
+
+
+def test_two_pods_that_repel_each_other_are_not_bound_together_while_replies_are_slow(cluster, proxy, proxied):
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": "db"}}}
+    repelling = {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}}
+    cluster.create_many(pod(name, labels={"app": "db"}, spec=repelling) for name in "pq")
+    for name in "pq":
+        wait_until_unschedulable(cluster, name)
+    slow = proxy.hold(BINDING)
+    cluster.create(node("n1"))
+    slow.wait_until_hit()
+    wait_for(lambda: any("anti-affinity" in wait_until_unschedulable(cluster, name)["message"] for name in "pq"))
+    slow.end()
+    wait_for_metric(proxied, "ballast_bindings_total", result="bound")
+    assert len(proxy.seen(BINDING)) == 1

@@ -243,3 +243,14 @@ asyncio.run(Credentials.find(pathlib.Path({str(control_plane.kubeconfig)!r})))
 print([name for name in sys.modules if ".models." in name])
 """
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize(("exempt", "proxy"), [("", "http://127.0.0.1:3128"), ("127.0.5.0/24", None)])
+async def test_the_environments_proxy_is_chosen_unless_the_servers_range_is_exempt(
+    tmp_path, monkeypatch, exempt, proxy
+):
+    (tmp_path / "config").write_text(one_context("{server: 'https://127.0.5.1'}"))
+    monkeypatch.setenv("HTTPS_PROXY", "127.0.0.1:3128")
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.setenv(name, exempt)
+    assert (await credentials.Credentials.find(tmp_path / "config")).access.proxy == proxy
