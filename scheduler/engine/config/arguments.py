@@ -6,8 +6,8 @@ from typing import Any
 from scheduler.engine.config import upstream
 from scheduler.engine.config.registry import Registry
 from scheduler.engine.config.schema import API_VERSION, PluginConfig
-from scheduler.engine.config.strict import SettingError, convert, quoted, suggestion
 from scheduler.framework import Arguments, Plugin
+from scheduler.objects.strict import SettingError, convert, quoted, suggestion
 
 
 def read_arguments(

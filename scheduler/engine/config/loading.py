@@ -12,11 +12,11 @@ from scheduler.engine.config import upstream
 from scheduler.engine.config.profiles import build_profile
 from scheduler.engine.config.registry import Registry
 from scheduler.engine.config.schema import API_VERSION, KIND, LeaderElection, ProfileSettings, Settings
-from scheduler.engine.config.strict import SettingError, convert, quoted
 from scheduler.engine.queue import Backoff
 from scheduler.framework import Profile
 from scheduler.objects.documents import parse_documents, read_documents
 from scheduler.objects.errors import UserError
+from scheduler.objects.strict import SettingError, convert, quoted
 from scheduler.objects.text import printable
 
 MAX_BYTES = 2**20

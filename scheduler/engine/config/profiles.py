@@ -12,8 +12,8 @@ from scheduler.engine.config.arguments import read_arguments
 from scheduler.engine.config.registry import Registry
 from scheduler.engine.config.schema import ProfileSettings
 from scheduler.engine.config.selection import Selection
-from scheduler.engine.config.strict import SettingError
 from scheduler.framework import Arguments, Plugin, Profile, Score
+from scheduler.objects.strict import SettingError
 
 
 def build_profile(

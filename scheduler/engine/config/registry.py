@@ -5,8 +5,8 @@ from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 
 import plugins
-from scheduler.engine.config.strict import SettingError
 from scheduler.framework import Plugin
+from scheduler.objects.strict import SettingError
 
 ENTRY_POINTS = "ballast.plugins"
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from scheduler.engine.config import upstream
 from scheduler.engine.config.registry import Registry
 from scheduler.engine.config.schema import PluginSet, PluginSets
-from scheduler.engine.config.strict import SettingError, quoted, suggestion
 from scheduler.framework import Bind, Filter, Permit, Plugin, PostFilter, PreBind, PreEnqueue, QueueSort, Reserve, Score
+from scheduler.objects.strict import SettingError, quoted, suggestion
 
 POINTS: dict[str, type[Plugin]] = {
     "preEnqueue": PreEnqueue,
