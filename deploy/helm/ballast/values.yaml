@@ -55,6 +55,10 @@ flowSchema:
   # Keeps lease renewals from queueing behind Bindings in the API server.
   enabled: true
 
+gangs:
+  # Installs the PodGroup definition. Leave it off if scheduler-plugins has installed one. Uninstalling keeps it.
+  installCRD: false
+
 # Keeps each Node's physical host label right.
 labeller:
   # vsphere, proxmox, openstack, kubevirt, libvirt, aws, gcp, label, static, or another package's. Off while empty.
