@@ -70,7 +70,7 @@ def test_pods_that_share_an_unbound_claim_agree_on_its_volume():
 
 def test_pods_that_share_a_claim_to_be_provisioned_agree_on_its_node():
     world = provisioning().put(node("b"), pod_using("twin", "data")).run()
-    assert {held.node_name for held in world.view.soft_holds.values()} == {"a"}
+    assert [held.node_name for held in world.view.pods.values()] == ["a", "a"]
 
 
 def test_a_volume_that_another_scheduler_took_first_is_left_to_it():

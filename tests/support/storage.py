@@ -85,7 +85,7 @@ def pod_using(name, *sources, **fields):
 
 def apply_writes(world):
     """Answer the engine's writes to claims and volumes, with the API server's check of the version."""
-    while calls := world.open_calls(ApiCall):
+    while calls := [call for call in world.open_calls(ApiCall) if "/persistentvolume" in call.request.path]:
         *_, plural, name = calls[0].request.path.split("/")
         kind, patch = VOLUME if plural == "persistentvolumes" else CLAIM, calls[0].request.body
         stored = world.manifests.get((kind, name))
