@@ -8,8 +8,8 @@ from msgspec import field
 from scheduler.objects.decoding import Labels, Value, decoder, shared
 from scheduler.objects.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, PodQuery
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 class PreferredNodes(Value, frozen=True):
@@ -18,8 +18,8 @@ class PreferredNodes(Value, frozen=True):
 
 
 class NodeAffinity(Value, frozen=True):
-    required: NodeSelector | None = field(name=_REQUIRED, default=None)
-    preferred: tuple[PreferredNodes, ...] = field(name=_PREFERRED, default=())
+    required: NodeSelector | None = field(name=REQUIRED, default=None)
+    preferred: tuple[PreferredNodes, ...] = field(name=PREFERRED, default=())
 
 
 class NodeRules(NamedTuple):
@@ -34,6 +34,9 @@ class PodAffinityTerm(Value, frozen=True):
     label_selector: LabelSelector | None = None
     namespaces: tuple[str, ...] = ()
     namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+    """In a spec, the API server has already merged these two into the selector."""
 
 
 class WeightedPodAffinityTerm(Value, frozen=True):
@@ -42,8 +45,8 @@ class WeightedPodAffinityTerm(Value, frozen=True):
 
 
 class PodAffinity(Value, frozen=True):
-    required: tuple[PodAffinityTerm, ...] = field(name=_REQUIRED, default=())
-    preferred: tuple[WeightedPodAffinityTerm, ...] = field(name=_PREFERRED, default=())
+    required: tuple[PodAffinityTerm, ...] = field(name=REQUIRED, default=())
+    preferred: tuple[WeightedPodAffinityTerm, ...] = field(name=PREFERRED, default=())
 
 
 class Affinity(Value, frozen=True):

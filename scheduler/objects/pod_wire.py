@@ -6,9 +6,12 @@ from sys import intern
 
 import msgspec
 from msgspec import Raw, field
+from msgspec.structs import replace
 
 from scheduler.objects.affinity import NO_AFFINITY, pod_terms, read_affinity, read_spread_constraints
+from scheduler.objects.affinity_annotation import ANNOTATION, with_annotation
 from scheduler.objects.decoding import ABSENT, decoder, interned, read_labels, shared
+from scheduler.objects.limits import excess
 from scheduler.objects.metadata import read_annotations, read_ballast_annotations, read_controller
 from scheduler.objects.pod import ANY_ADDRESS, HostPort, Pod, Waiting
 from scheduler.objects.pod_volumes import read_volumes
@@ -110,15 +113,19 @@ def build_pod(wire: WirePod) -> Pod:
     disruption = conditions.get("DisruptionTarget", _NO_CONDITION)
     namespace = intern(metadata.namespace)
     terminating = metadata.deletion_timestamp is not None
-    affinity = read_affinity(spec.affinity)
-    return Pod(
+    labels = read_labels(metadata.labels)
+    annotations = (read_ballast_annotations if spec.node_name else read_annotations)(metadata.annotations)
+    affinity, problem = read_affinity(spec.affinity), ""
+    if ANNOTATION in annotations:
+        affinity, problem = with_annotation(affinity, annotations[ANNOTATION], labels)
+    pod = Pod(
         uid=metadata.uid or f"{namespace}/{metadata.name}",
         name=metadata.name,
         namespace=namespace,
         resource_version=metadata.resource_version,
         created=epoch_seconds(metadata.creation_timestamp) or 0.0,
-        labels=read_labels(metadata.labels),
-        annotations=(read_ballast_annotations if spec.node_name else read_annotations)(metadata.annotations),
+        labels=labels,
+        annotations=annotations,
         owner=read_controller(metadata.owner_references),
         terminating=terminating,
         scheduler_name=intern(spec.scheduler_name),
@@ -135,7 +142,7 @@ def build_pod(wire: WirePod) -> Pod:
         host_ports=_host_ports(spec),
         volumes=read_volumes(spec.volumes),
         images=interned(tuple([container.image for container in (*spec.init_containers, *spec.containers)])),
-        problem=_unsupported_rule(spec),
+        problem=problem or _unsupported_rule(spec),
         phase=intern(status.phase),
         ready=conditions.get("Ready", _NO_CONDITION).status == "True",
         started=epoch_seconds(status.start_time),
@@ -143,11 +150,17 @@ def build_pod(wire: WirePod) -> Pod:
         waiting=interned(Waiting(scheduled.reason, scheduled.message)) if scheduled.status == "False" else None,
         preempted=terminating and disruption.status == "True" and disruption.reason == "PreemptionByScheduler",
     )
+    if not (pod.node_name or pod.problem) and (problem := excess(pod)):
+        return replace(pod, problem=problem)
+    return pod
 
 
 @lru_cache(256)
 def epoch_seconds(timestamp: str | None) -> float | None:
-    return datetime.fromisoformat(timestamp).timestamp() if timestamp else None
+    try:
+        return datetime.fromisoformat(timestamp or "").timestamp()
+    except ValueError:  # Go reads the year 0, and Python does not.
+        return None
 
 
 def _requests(spec: _Spec, status: _Status, resize_infeasible: bool) -> Requests:
