@@ -1,0 +1,57 @@
+import pytest
+
+from scheduler.sandbox.manifests import node, pod, priority_class
+from scheduler.sandbox.waiting import wait_for
+from tests.support.gangs import install_pod_groups
+from tests.support.pods import wait_until_all_bound, wait_until_bound
+from tests.support.rules import gang
+
+PODS = "/api/v1/namespaces/default/pods"
+
+
+@pytest.fixture
+def preempt(cluster, proxy, start_ballast):
+    cluster.create(priority_class("high", 10))
+    running = [pod("victim", 1, node="n1"), pod("bystander", 1, node="n2", spec={"priorityClassName": "high"})]
+    cluster.create_many([node("n1", 1), node("n2", 1), *running, pod("h", 1, spec={"priorityClassName": "high"})])
+    return lambda: start_ballast(server=proxy.url)
+
+
+def test_a_slow_deletion_is_sent_once_while_other_pods_come_and_go(cluster, proxy, preempt):
+    slow = proxy.hold(f"DELETE {PODS}/victim")
+    preempt()
+    slow.wait_until_hit()
+    for n in range(5):
+        cluster.create(pod(f"noise-{n}", None, None))
+        wait_until_bound(cluster, f"noise-{n}")
+        cluster.delete("Pod", f"noise-{n}")
+    assert len(proxy.seen(f"DELETE {PODS}/")) == 1
+    slow.end()
+    cluster.delete("Pod", "victim")
+    assert wait_until_bound(cluster, "h") == "n1"
+
+
+def test_a_late_deletion_spares_the_pod_that_took_the_victims_name(cluster, proxy, preempt):
+    late = proxy.hold(f"DELETE {PODS}/victim")
+    preempt()
+    late.wait_until_hit()
+    cluster.delete("Pod", "victim")
+    cluster.create(pod("victim", None, None, node="n2"))
+    late.end()
+    assert wait_until_bound(cluster, "h") == "n1"
+    wait_for(lambda: not any(exchange.open for exchange in proxy.seen("DELETE")), "the deletion to end")
+    assert "deletionTimestamp" not in cluster.get("Pod", "victim")["metadata"]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_gang_completes_after_its_second_binding_fails(cluster, proxy, start_ballast, restart):
+    install_pod_groups(cluster)
+    cluster.create_many([node("n1", 1), node("n2", 1), *gang("g", 2)])
+    refusal = proxy.answer(f"POST {PODS}/g-1/binding", 403)
+    ballast = start_ballast(server=proxy.url)
+    refusal.wait_until_hit()
+    wait_until_bound(cluster, "g-0")
+    if restart:
+        ballast.restart()
+    refusal.end()
+    assert sorted(wait_until_all_bound(cluster).values()) == ["n1", "n2"]
