@@ -8,7 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import backlog, steady
-from benchmarks.contestants import CEILINGS, SCHEDULERS, Contestant
+from benchmarks.contestants import BALLAST, CEILINGS, SCHEDULERS, Contestant
+from benchmarks.own_features import OWN_FEATURES
 from benchmarks.report import Outcomes, Report
 from benchmarks.workloads import WORKLOADS, Size, numbered_node
 from scheduler.objects.errors import UserError
@@ -16,7 +17,8 @@ from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.programs import KUBERNETES_VERSION
 
 STEADY = "steady"
-EVERYTHING = [*WORKLOADS, STEADY]
+BACKLOGS = WORKLOADS | OWN_FEATURES
+EVERYTHING = [*BACKLOGS, STEADY]
 MOST_PODS_PER_NODE = 80
 
 
@@ -63,13 +65,13 @@ def main() -> int:
     schedulers = [each for each in SCHEDULERS if arguments.only in (None, each.name)]
     settings = {name: getattr(arguments, name) for name in ("nodes", "pods", "running", "realistic", "seed")}
     report = Report({**settings, "cores": os.cpu_count(), "kubernetes": KUBERNETES_VERSION}, arguments.json)
-    backlogs = [key for key in WORKLOADS if key in arguments.workloads]
+    backlogs = [key for key in BACKLOGS if key in arguments.workloads]
     with_ceiling = bool(backlogs) and not arguments.no_ceiling
     with Sandbox() as sandbox:
         print(f"Creating {size.nodes:,} nodes", file=sys.stderr)
         sandbox.create_many(map(numbered_node, range(size.nodes)))
         sandbox.save(backlog.NODES_ONLY)
-        for key, workload in WORKLOADS.items():
+        for key, workload in BACKLOGS.items():
             ceiling_here = with_ceiling and key == "plain"
             if key not in backlogs and not ceiling_here:
                 continue
@@ -80,7 +82,7 @@ def main() -> int:
                 report.add_ceiling(_in_turn(CEILINGS, run))
             if key in backlogs:
                 title = f"{workload.title}: {size.nodes:,} nodes, a backlog of {size.pods:,} pods"
-                report.add(key, title, _in_turn(schedulers, run))
+                report.add(key, title, _in_turn([BALLAST] if key in OWN_FEATURES else schedulers, run))
         if STEADY in arguments.workloads:
             print(f"Creating {arguments.running:,} running pods", file=sys.stderr)
             steady.prepare(sandbox, size, arguments.running, arguments.realistic)

@@ -2,11 +2,12 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
+from typing import Protocol
 
-from scheduler.sandbox.client import Client, concurrently
+from scheduler.sandbox.client import concurrently
 from scheduler.sandbox.manifests import (
     GPU,
     HOSTNAME_LABEL,
@@ -36,10 +37,18 @@ class Size:
     seed: int
 
 
+class Stage(Protocol):
+    """Where a workload is set up: an API server, or a list of objects for the engine alone."""
+
+    def create(self, manifest: Manifest) -> Manifest: ...
+    def create_many(self, manifests: Iterable[Manifest]) -> list[Manifest]: ...
+    def patch_status(self, kind: str, name: str, status: Manifest) -> Manifest: ...
+
+
 @dataclass(frozen=True)
 class Workload:
     title: str
-    prepare: Callable[[Client, Size], list[Manifest]]
+    prepare: Callable[[Stage, Size], list[Manifest]]
     """Creates whatever the backlog needs, and returns the backlog in the order in which it should be queued."""
     broken_rule: Callable[[list[Manifest], list[Manifest]], str | None] = lambda nodes, pods: None
     churn: bool = False
@@ -54,17 +63,17 @@ def numbered_node(number: int) -> Manifest:
     return node(node_name(number), NODE_CPU, "128Gi", host=f"host-{host}", zone=f"zone-{host % ZONES}")
 
 
-def plain(cluster: Client, size: Size) -> list[Manifest]:
+def plain(cluster: Stage, size: Size) -> list[Manifest]:
     return [pod("plain")] * size.pods
 
 
-def every_size(cluster: Client, size: Size) -> list[Manifest]:
+def every_size(cluster: Stage, size: Size) -> list[Manifest]:
     draw = random.Random(size.seed)
     kibibytes = draw.sample(range(64 << 10, 1 << 20), size.pods)
     return [pod("sized", f"{draw.randint(50, 400)}m", f"{memory}Ki") for memory in kibibytes]
 
 
-def services(cluster: Client, pods: int, count: int, spec: Callable[[Manifest], Manifest]) -> list[Manifest]:
+def services(cluster: Stage, pods: int, count: int, spec: Callable[[Manifest], Manifest]) -> list[Manifest]:
     """The interleaved pods of `count` ReplicaSets. `spec` is given the selector of a pod's siblings."""
     owners = []
     for number in range(min(count, pods)):
@@ -75,11 +84,11 @@ def services(cluster: Client, pods: int, count: int, spec: Callable[[Manifest], 
     return [each for each in chain.from_iterable(in_turn) if each]
 
 
-def replica_sets(cluster: Client, size: Size) -> list[Manifest]:
+def replica_sets(cluster: Stage, size: Size) -> list[Manifest]:
     return services(cluster, size.pods, SERVICES, lambda siblings: {})
 
 
-def small_services(cluster: Client, size: Size) -> list[Manifest]:
+def small_services(cluster: Stage, size: Size) -> list[Manifest]:
     backlog = services(cluster, size.pods, math.ceil(size.pods / 2), lambda siblings: {})
     cluster.create_many(
         manifest("v1", "Service", name, "default", spec={"clusterIP": "None", "selector": {"app": name}})
@@ -88,7 +97,7 @@ def small_services(cluster: Client, size: Size) -> list[Manifest]:
     return backlog
 
 
-def spreading(cluster: Client, size: Size) -> list[Manifest]:
+def spreading(cluster: Stage, size: Size) -> list[Manifest]:
     def constraints(siblings: Manifest) -> Manifest:
         rules = {ZONE_LABEL: "DoNotSchedule", HOSTNAME_LABEL: "ScheduleAnyway"}
         return {
@@ -109,7 +118,7 @@ def skewed_zones(nodes: list[Manifest], pods: list[Manifest]) -> str | None:
     return None
 
 
-def anti_affinity(cluster: Client, size: Size) -> list[Manifest]:
+def anti_affinity(cluster: Stage, size: Size) -> list[Manifest]:
     def terms(siblings: Manifest) -> Manifest:
         zone = {"labelSelector": siblings, "topologyKey": ZONE_LABEL}
         apart = {
@@ -127,7 +136,7 @@ def shared_nodes(nodes: list[Manifest], pods: list[Manifest]) -> str | None:
     return next((f"replicas of {name} share a node" for name in counts if max(counts[name].values()) > 1), None)
 
 
-def occupy(cluster: Client, nodes: Sequence[int], cpu: str) -> None:
+def occupy(cluster: Stage, nodes: Sequence[int], cpu: str) -> None:
     """One running pod for each entry of `nodes`."""
     at_once = {"terminationGracePeriodSeconds": 0}
     cluster.create_many(
@@ -135,16 +144,16 @@ def occupy(cluster: Client, nodes: Sequence[int], cpu: str) -> None:
     )
 
 
-def preemption(cluster: Client, size: Size) -> list[Manifest]:
+def preemption(cluster: Stage, size: Size) -> list[Manifest]:
     """Every node is full, and each pod must evict one."""
     slots = max(2, math.ceil(size.pods / size.nodes))
     cpu = f"{NODE_CPU * 1000 // slots}m"
     cluster.create(priority_class("urgent", 1000))
     occupy(cluster, [*range(size.nodes)] * slots, cpu)
-    return [pod("urgent", cpu, spec={"priorityClassName": "urgent"})] * size.pods
+    return [pod("urgent", cpu, spec={"priorityClassName": "urgent", "priority": 1000})] * size.pods
 
 
-def volumes(cluster: Client, size: Size) -> list[Manifest]:
+def volumes(cluster: Stage, size: Size) -> list[Manifest]:
     """Each pod has a claim of its own, bound to a CSI volume in one zone. Nodes limit their attachments."""
     zones = sorted({numbered_node(number)["metadata"]["labels"][ZONE_LABEL] for number in range(size.nodes)})
     for_nodes = (
@@ -179,7 +188,7 @@ def _bound_volume(name: str, zone: str) -> tuple[Manifest, Manifest]:
     )
 
 
-def gpus(cluster: Client, size: Size) -> list[Manifest]:
+def gpus(cluster: Stage, size: Size) -> list[Manifest]:
     """Half of the nodes have eight GPUs. Pods ask for up to four until half are taken, among pods that ask for none."""
     with_gpus = [node_name(number) for number in range(0, size.nodes, 2)]
     status = {"capacity": {GPU: "8"}, "allocatable": {GPU: "8"}}
@@ -194,12 +203,12 @@ def gpus(cluster: Client, size: Size) -> list[Manifest]:
     return backlog
 
 
-def churn(cluster: Client, size: Size) -> list[Manifest]:
+def churn(cluster: Stage, size: Size) -> list[Manifest]:
     occupy(cluster, range(size.nodes), "100m")
     return replica_sets(cluster, size)
 
 
-def behind_unschedulable(cluster: Client, size: Size) -> list[Manifest]:
+def behind_unschedulable(cluster: Stage, size: Size) -> list[Manifest]:
     """As many pods as there are nodes, of 50 sizes that no node can hold, are ahead in the queue."""
     cluster.create_many(pod(f"hopeless-{number}", NODE_CPU + 1 + number % 50) for number in range(size.nodes))
     return plain(cluster, size)

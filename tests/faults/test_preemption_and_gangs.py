@@ -1,8 +1,8 @@
 import pytest
 
+from benchmarks.own_features import install_pod_groups
 from scheduler.sandbox.manifests import node, pod, priority_class
 from scheduler.sandbox.waiting import wait_for
-from tests.support.gangs import install_pod_groups
 from tests.support.pods import wait_until_all_bound, wait_until_bound
 from tests.support.rules import gang
 

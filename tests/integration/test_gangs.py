@@ -1,9 +1,9 @@
 import yaml
 
+from benchmarks.own_features import install_pod_groups
 from scheduler.sandbox.manifests import node, pod, priority_class
 from scheduler.sandbox.waiting import wait_for
 from tests.deploy.helm import ROOT
-from tests.support.gangs import install_pod_groups
 from tests.support.pods import placements, victims, wait_until_all_bound, wait_until_bound, wait_until_unschedulable
 from tests.support.rules import gang, member, pod_group
 
