@@ -6,16 +6,14 @@ import numpy as np
 from msgspec import Meta
 from msgspec.structs import replace
 
-from plugins.inter_pod_affinity.running_terms import RunningTerms
+from plugins.inter_pod_affinity.running_terms import Carried, RunningTerms
 from scheduler.framework import (
     Arguments,
     Change,
-    Counts,
     Filter,
     Identity,
     Mask,
     Objections,
-    PodSet,
     Reason,
     Rows,
     Score,
@@ -48,8 +46,11 @@ class Rules(NamedTuple):
     anti_affinity: tuple[Term, ...]
 
 
-Pulls = tuple[tuple[PodSet, str, int], ...]
-"""Sets of pods, each with a topology key and the weight that one of them adds to its domain."""
+class Pulls(NamedTuple):
+    """Terms, each with the weight that one pod adds to its domain."""
+
+    own: tuple[tuple[Term, int], ...]
+    running: tuple[tuple[Carried, int], ...]
 
 
 class InterPodAffinity(Filter[Rules], Score[Pulls]):
@@ -73,10 +74,10 @@ class InterPodAffinity(Filter[Rules], Score[Pulls]):
         if shape.affinity:
             yield _NO_COMPANION, ~_accompanied(shape, view, rows)
         for term in shape.anti_affinity:
-            yield _REPELS, _in_domain(view, view.count(term.pods), term.topology_key, rows) > 0
-        for term, carriers in view.tracker(RunningTerms).about(shape.pod):
-            if term.anti and term.weight is None:
-                yield _REPELLED, _in_domain(view, view.count(carriers), term.topology_key, rows) > 0
+            yield _REPELS, _matches_in_domain(term, view, rows) > 0
+        running = view.tracker(RunningTerms)
+        if repelling := [(each, 1) for each in running.about(shape.pod) if each.term.anti and each.term.weight is None]:
+            yield _REPELLED, running.in_domains(repelling, rows) > 0
 
     def wakes_on(self, shape: Rules) -> frozenset[Wake]:
         return _AFFINITY_WAKES if shape.affinity else _WAKES
@@ -92,13 +93,12 @@ class InterPodAffinity(Filter[Rules], Score[Pulls]):
         )
 
     def pre_score(self, pod: Pod, view: View) -> Pulls | None:
-        pulls: list[tuple[PodSet, str, int]] = [
-            (term.pods, term.topology_key, self._pull(term)) for term in pod.terms if term.weight is not None
-        ]
-        if pulls or not self.args.ignore_preferred_terms_of_existing_pods:
-            running = view.tracker(RunningTerms).about(Identity(pod.namespace, pod.labels))
-            pulls += [(carriers, term.topology_key, self._pull(term)) for term, carriers in running if self._pull(term)]
-        return tuple(pulls) or None
+        own = tuple([(term, self._pull(term)) for term in pod.terms if term.weight is not None])
+        if not own and self.args.ignore_preferred_terms_of_existing_pods:
+            return None
+        about = view.tracker(RunningTerms).about(Identity(pod.namespace, pod.labels))
+        running = tuple([(each, pull) for each in about if (pull := self._pull(each.term))])
+        return Pulls(own, running) if own or running else None
 
     def _pull(self, term: Term) -> int:
         if term.weight is None:
@@ -106,17 +106,17 @@ class InterPodAffinity(Filter[Rules], Score[Pulls]):
         return -term.weight if term.anti else term.weight
 
     def score(self, shape: Pulls, view: View, rows: Rows) -> Scores:
-        total = np.zeros(len(rows))
-        for pods, topology_key, weight in shape:
-            total += weight * _in_domain(view, view.count(pods), topology_key, rows)
+        total = view.tracker(RunningTerms).in_domains(shape.running, rows)
+        for term, weight in shape.own:
+            total += weight * _matches_in_domain(term, view, rows)
         return total
 
     def normalize(self, raw: Scores) -> Scores:
         return np.floor(lowest_to_highest(raw))
 
 
-def _in_domain(view: View, per_row: Counts, topology_key: str, rows: Rows) -> Scores:
-    return view.nodes.label(topology_key).in_domain(per_row, rows)
+def _matches_in_domain(term: Term, view: View, rows: Rows) -> Scores:
+    return view.nodes.label(term.topology_key).in_domain(view.count(term.pods), rows)
 
 
 def _accompanied(shape: Rules, view: View, rows: Rows) -> Mask:

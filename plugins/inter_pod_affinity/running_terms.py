@@ -1,37 +1,87 @@
-"""The terms of the pods in the ledger, indexed by the pods that they are about."""
+"""The terms of the pods in the ledger, indexed by the pods that they are about.
+
+No limit applies to a pod that somebody else has bound, and its terms bear on every later pod. So a term that few pods
+have, or whose topology key no node has, must cost next to nothing.
+"""
 
 from collections import Counter
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from scheduler.framework import Having, Identity, QueryIndex, Tracker, View
+import numpy as np
+
+from scheduler.framework import Having, Identity, QueryIndex, Rows, Scores, Tracker, View
 from scheduler.objects.affinity import Term
+from scheduler.objects.kinds import NODE, Kind
+from scheduler.objects.node import Node
 from scheduler.objects.pod import Pod
 
+_FEW_ROWS = 16
 
-def _terms(pod: Pod) -> list[tuple[Term, int]]:
-    """A pod may give one preference twice, and it then counts twice, so each copy is numbered."""
-    return [(term, copy) for term, copies in Counter(pod.terms).items() for copy in range(copies)] if pod.terms else []
+
+class Carried(NamedTuple):
+    term: Term
+    repeat: int
+    """A pod may give one preference twice, and it then counts twice."""
+
+
+def _carried(pod: Pod) -> list[Carried]:
+    if not pod.terms:
+        return []
+    return [Carried(term, repeat) for term, copies in Counter(pod.terms).items() for repeat in range(copies)]
 
 
 class RunningTerms(Tracker):
+    watches = (NODE,)
+
     def __init__(self, view: View) -> None:
         super().__init__(view)
-        self._carriers: Counter[tuple[Term, int]] = Counter()
-        self._index: QueryIndex[tuple[Term, int]] = QueryIndex(view.namespace_labels)
+        self._carriers: dict[Carried, Counter[int]] = {}
+        """How many pods have the term, by row."""
+        self._index: QueryIndex[Carried] = QueryIndex(view.namespace_labels)
+        self._node_keys = Counter(key for node in view.objects(NODE) for key in node.labels)
         self.select_namespaces = 0
         """How many required anti-affinity terms choose their namespaces by label."""
 
+    def object_changed(self, kind: Kind[Any], old: Node | None, new: Node | None) -> None:
+        self._node_keys.update(new.labels.keys() if new else ())
+        for key in old.labels if old else ():
+            self._node_keys[key] -= 1
+            if not self._node_keys[key]:
+                del self._node_keys[key]
+
     def update(self, pod: Pod, row: int, delta: int) -> None:
-        for numbered in _terms(pod):
-            term, selector = numbered[0], numbered[0].pods.namespace_selector
+        for carried in _carried(pod):
+            term, selector = carried.term, carried.term.pods.namespace_selector
             if term.anti and term.weight is None and selector is not None and selector.requirements:
                 self.select_namespaces += delta
-            if numbered not in self._carriers:
-                self._index.add(numbered, term.pods)
-            self._carriers[numbered] += delta
-            if not self._carriers[numbered]:
-                del self._carriers[numbered]
-                self._index.discard(numbered)
+            if (by_row := self._carriers.get(carried)) is None:
+                by_row = self._carriers[carried] = Counter()
+                self._index.add(carried, term.pods)
+            by_row[row] += delta
+            if not by_row[row]:
+                del by_row[row]
+            if not by_row:
+                del self._carriers[carried]
+                self._index.discard(carried)
 
-    def about(self, pod: Identity) -> list[tuple[Term, Having]]:
-        """Each term that the pod matches, with the set of pods that have it."""
-        return [(numbered[0], Having(_terms, numbered)) for numbered in self._index.matching(pod)]
+    def about(self, pod: Identity) -> list[Carried]:
+        """The terms that the pod matches, and that can bear on some node."""
+        return [each for each in self._index.matching(pod) if each.term.topology_key in self._node_keys]
+
+    def in_domains(self, weighted: Iterable[tuple[Carried, int]], rows: Rows) -> Scores:
+        """For each of the rows, a term's weight for every pod that has the term in that row's domain."""
+        nodes = self.view.nodes
+        by_key: dict[str, Scores] = {}
+        for carried, weight in weighted:
+            if (per_row := by_key.get(carried.term.topology_key)) is None:
+                per_row = by_key[carried.term.topology_key] = np.zeros(len(nodes))
+            if len(by_row := self._carriers[carried]) > _FEW_ROWS:
+                per_row += weight * self.view.count(Having(_carried, carried))
+            else:
+                for row, pods in by_row.items():
+                    per_row[row] += weight * pods
+        total = np.zeros(len(rows))
+        for key, per_row in by_key.items():
+            total += nodes.label(key).in_domain(per_row, rows)
+        return total
