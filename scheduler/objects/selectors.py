@@ -9,7 +9,8 @@ from scheduler.objects.decoding import NO_LABELS, Labels, Value
 _INTEGER = re.compile(r"[+-]?\d{1,63}", re.ASCII)
 _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _LABEL_VALUE = re.compile(f"(?:{_NAME})?")
-_LABEL_KEY = re.compile(f"(?:[a-z0-9](?:[-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_NAME}")
+_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
+_LABEL_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?{_NAME}")
 
 
 def is_label_key(text: str) -> bool:
