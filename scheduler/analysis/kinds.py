@@ -37,9 +37,9 @@ class RuntimeClass(Object, frozen=True):
 
 
 class Limit(Value, frozen=True):
-    """The API server has already filled the defaults in from `max` and `min`."""
-
     type: str = ""
+    min: dict[str, Quantity] = field(default_factory=dict)
+    max: dict[str, Quantity] = field(default_factory=dict)
     default: dict[str, Quantity] = field(default_factory=dict)
     default_request: dict[str, Quantity] = field(default_factory=dict)
 

@@ -26,6 +26,9 @@ from scheduler.objects.volumes import (
 Updates = Iterator[tuple[Kind[Any], Object]]
 
 PROVISIONING_NOTE = "New volumes are taken to be made without fail, and to serve the zone of their pod's node."
+IMMEDIATE_NOTE = (
+    "A claim that is bound before its pod has a node is taken to get a volume in a zone that suits the pod."
+)
 
 
 def bind(claim: Claim, volume: PersistentVolume) -> Updates:

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
@@ -51,7 +51,15 @@ class Preemption(NamedTuple):
 class Simulation:
     """Bindings and evictions succeed at once, and a bound pod is Ready. A configuration serves one simulation only."""
 
-    def __init__(self, snapshot: Snapshot, configuration: Configuration, seed: int = 0) -> None:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        configuration: Configuration,
+        seed: int = 0,
+        load_source: Callable[[ApiCall], Response] | None = None,
+    ) -> None:
+        """`load_source` answers the polls of the load-aware plugins, which otherwise have no figures."""
+        self._load_source = load_source
         self.snapshot = snapshot
         self.configuration = configuration
         self.time = 0.0
@@ -134,13 +142,15 @@ class Simulation:
             if isinstance(plugin, Extenders):
                 names = ", ".join(extender.name for extender in plugin.args.extenders)
                 self.note(f"Extenders cannot be asked offline, and may rule out or prefer other nodes: {names}.")
-            elif isinstance(plugin, LoadScorer):
+            elif isinstance(plugin, LoadScorer) and not self._load_source:
                 self.note(f"{plugin.name} cannot read load offline, so it scores as it does with no figures.")
 
         def kept(plugins: Iterable[T]) -> tuple[T, ...]:
             return tuple(plugin for plugin in plugins if not isinstance(plugin, Extenders))
 
-        backgrounds = tuple(plugin for plugin in profile.backgrounds if not isinstance(plugin, LoadScorer))
+        backgrounds = tuple(
+            plugin for plugin in profile.backgrounds if self._load_source or not isinstance(plugin, LoadScorer)
+        )
         return dataclasses.replace(
             profile, reviews=kept(profile.reviews), binds=kept(profile.binds), backgrounds=backgrounds
         )
@@ -192,6 +202,8 @@ class Simulation:
             case Evict(victim):
                 self.delete(POD, victim)
                 return None
+            case ApiCall("GET") if self._load_source:
+                return self._load_source(request)
             case ApiCall("PATCH", path, body):
                 for kind, changed in self._effects_of_patch(path, body):
                     self.put(kind, changed)

@@ -94,11 +94,15 @@ class Snapshot:
 
     def lacking(self, kinds: Iterable[Kind[Any]], consequence: str) -> list[str]:
         """A note, if it is unknown whether the cluster has any objects of some of these kinds."""
-        plurals = ", ".join(kind.plural for kind in kinds if not self.has(kind))
+        plurals = " or ".join(kind.plural for kind in kinds if not self.has(kind))
         return [f"There are no {plurals} in {self.source}, so {consequence}."] if plurals else []
 
     def objects(self, kind: Kind[T]) -> list[T]:
         return [decoded for decoded, _ in self._by_name(kind).values()]
+
+    def raw(self, kind: Kind[Any]) -> list[Raw]:
+        """The JSON of each object that `objects` gives."""
+        return [raw for _, raw in self._by_name(kind).values()]
 
     def get(self, kind: Kind[T], name: str, namespace: str = "") -> T | None:
         found = self._by_name(kind).get((namespace, name))

@@ -28,6 +28,8 @@ class Inputs:
     """In words, such as "the defaults"."""
     namespace: str = "default"
     """That of the kubeconfig's context."""
+    deployed_in: str = ""
+    """The namespace that the configuration was found in."""
     notes: list[str] = field(default_factory=list)
 
     def simulation(self) -> Simulation:
@@ -65,10 +67,17 @@ def usable(build: Callable[[], Configuration], source: str) -> tuple[Configurati
 
 def read_snapshots(files: Sequence[Path], report: Progress) -> Snapshot:
     snapshot = Snapshot(", ".join(map(name_of, files)))
-    for path in files:
+    for path in (each for given in files for each in _files_in(given)):
         report(f"Reading {name_of(path)}")
         snapshot.include(read_file(path, Snapshot.read))
     return snapshot
+
+
+def _files_in(path: Path) -> list[Path]:
+    """A folder stands for its manifests, as with kubectl."""
+    if path == STANDARD_INPUT or not path.is_dir():
+        return [path]
+    return sorted(each for each in path.glob("*") if each.suffix in (".yaml", ".yml", ".json") and each.is_file())
 
 
 def read_file(path: Path, read: Callable[[BinaryIO, str], T]) -> T:

@@ -2,9 +2,10 @@
 
 import asyncio
 import dataclasses
+from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -21,6 +22,8 @@ from scheduler.objects.documents import parse_documents
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import NODE, POD, Kind
 from scheduler.objects.metadata import Object
+
+T = TypeVar("T")
 
 USUAL_NAMESPACE = "ballast-system"
 USUAL_NAME = "ballast"
@@ -40,11 +43,15 @@ class _Items(msgspec.Struct):
 
 
 def read_live(config: Path | None, kubeconfig: Path | None, context: str | None, report: Progress) -> Inputs:
-    async def read() -> Inputs:
-        async with connect(kubeconfig, context) as client:
-            return await read_inputs(client, config, report)
+    return with_client(kubeconfig, context, lambda client: read_inputs(client, config, report))
 
-    return asyncio.run(read())
+
+def with_client(kubeconfig: Path | None, context: str | None, use: Callable[[ApiClient], Awaitable[T]]) -> T:
+    async def run() -> T:
+        async with connect(kubeconfig, context) as client:
+            return await use(client)
+
+    return asyncio.run(run())
 
 
 async def read_inputs(client: ApiClient, config: Path | None, report: Progress) -> Inputs:
@@ -53,6 +60,7 @@ async def read_inputs(client: ApiClient, config: Path | None, report: Progress) 
     if isinstance(deployed, ConfigMap):
         source, text = f"ConfigMap {deployed.namespace}/{deployed.name}", deployed.data[_CONFIG_KEY]
         inputs = Inputs(snapshot, *usable(lambda: parse_configuration(text, source), source))
+        inputs.deployed_in = deployed.namespace
         snapshot.configuration = parse_documents(text, source)[0]
     else:
         inputs = Inputs(snapshot, load_configuration(config), str(config or f"the defaults, as {deployed}"))

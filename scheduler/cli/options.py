@@ -11,6 +11,7 @@ FINDING = 1
 
 class Format(StrEnum):
     TABLE = auto()
+    WIDE = auto()
     JSON = auto()
 
 
@@ -31,4 +32,4 @@ Namespace = Annotated[str | None, Option("--namespace", "-n", metavar="NAME", he
 OnlyNamespace = Annotated[
     str | None, Option("--namespace", "-n", metavar="NAME", help="Only this namespace's services. By default, all.")
 ]
-Output = Annotated[Format, Option("--output", "-o", case_sensitive=False)]
+Output = Annotated[Format, Option("--output", "-o", case_sensitive=False, help="wide leaves no row out.")]

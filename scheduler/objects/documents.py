@@ -25,7 +25,11 @@ def read_documents(stream: BinaryIO, source: str, max_bytes: int = MAX_BYTES) ->
 
     Keys are strings, and a key whose value is null is left out, as the API server would leave it.
     """
-    return parse_documents(_text(_read(stream, source, max_bytes), source), source)
+    return parse_documents(read_text(stream, source, max_bytes), source)
+
+
+def read_text(stream: BinaryIO, source: str, max_bytes: int) -> str:
+    return _text(_read(stream, source, max_bytes), source)
 
 
 def read_as_json(stream: BinaryIO, source: str, max_bytes: int, max_parsed_bytes: int) -> list[bytes]:
