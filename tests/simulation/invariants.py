@@ -20,6 +20,7 @@ class Invariants:
         self._told = service.told
         self._counted = counted
         self._victims_by_budget = defaultdict(set)
+        self._were_preparing = set()
         self._weighed = set()
         self._weighed_at = None
 
@@ -33,7 +34,7 @@ class Invariants:
     def check_step(self):
         self._check_room()
         view, soft = self._view, self._view.soft_holds
-        preparing = set(map(uid_of, self._preparing()))
+        preparing = self._were_preparing = set(map(uid_of, self._preparing()))
         firm = {uid: pod.node_name for uid, pod in view.pods.items() if uid not in soft and uid not in preparing}
         expected = {uid_of(pod): node_of(pod) for pod in self._placed()}
         assert firm == expected, f"the ledger is wrong about {sorted(firm.items() ^ expected.items())}"
@@ -84,8 +85,9 @@ class Invariants:
         preparing = [other for other in self._preparing() if uid_of(other) != uid]
         broken = self._broken(pod, node, placed) and self._broken(pod, node, placed + preparing)
         assert not broken, f"{uid} on {request.node} breaks a rule: {broken}"
-        ahead = [other for other in self._nominated() if _priority(other) >= _priority(pod)]
-        assert not shortages(pod, node, placed + ahead), f"{uid} takes room on {request.node} that is nominated"
+        if uid not in self._were_preparing:  # Or it was there before any nomination that it would now be in the way of.
+            ahead = [other for other in self._nominated() if _priority(other) >= _priority(pod)]
+            assert not shortages(pod, node, placed + ahead), f"{uid} takes room on {request.node} that is nominated"
         if gang := labels_of(pod).get(GANG_LABEL):
             self._check_gang(key_of(pod)[0], gang)
 

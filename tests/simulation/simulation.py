@@ -136,7 +136,9 @@ class Simulation:
         self.counts["rests"] += 1
         self._settle()
         self._invariants.check_rest()
-        if chance(self._random, 0.3):
+        # A new engine would hand out the room that a gang keeps.
+        keeping = any(pod.scheduler_name == "ballast" for pod in self._service.engine.view.soft_holds.values())
+        if chance(self._random, 0.3) and not keeping:
             decisions = self._decisions()
             self._restart()
             self._settle(quiet_seconds=15)
