@@ -56,12 +56,12 @@ class Controllers:
 
     def bind_claim(self):
         volumes = self._store.all("PersistentVolume")
-        promised = {(ref["namespace"], ref["name"]): each for each in volumes if (ref := each["spec"].get("claimRef"))}
+        refs = [(each["spec"].get("claimRef"), each) for each in volumes]
+        promised = {(ref["namespace"], ref["name"], ref.get("uid")): each for ref, each in refs if ref}
         for claim in self._store.all("PersistentVolumeClaim"):
             if is_bound(claim):
                 continue
-            volume = promised.get(key_of(claim))
-            if volume is not None and volume["spec"]["claimRef"].get("uid") in (None, uid_of(claim)):
+            if volume := promised.get((*key_of(claim), uid_of(claim))) or promised.get((*key_of(claim), None)):
                 self._bind(claim, volume)
                 return True
             if node_name := claim["metadata"].get("annotations", {}).get(SELECTED_NODE):
