@@ -1,7 +1,7 @@
 """What the loss of each physical host would do to the services on it."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable
+from collections.abc import Container, Generator, Iterable
 from typing import NamedTuple
 
 from scheduler.analysis.answers import Answer
@@ -64,7 +64,9 @@ def audit(view: View, host_label: str = HOST_LABEL, namespace: str | None = None
         return result
 
 
-def audit_in_steps(view: View, host_label: str, namespace: str | None = None) -> Generator[None, None, Audit]:
+def audit_in_steps(
+    view: View, host_label: str, namespace: str | None = None, schedulers: Container[str] | None = None
+) -> Generator[None, None, Audit]:
     """Yields after each short piece of work, for the running scheduler to get on with its own."""
     places = places_of_nodes(view, host_label)
     hosts = len({place.host for place in places.values()} - {None})
@@ -74,6 +76,8 @@ def audit_in_steps(view: View, host_label: str, namespace: str | None = None) ->
     for service in services_in(view, namespace):
         yield
         if service is None or not service.pods:
+            continue
+        if schedulers is not None and not any(pod.scheduler_name in schedulers for pod in service.pods):
             continue
         services += Risk.BUDGET not in service.needs
         counts = Counter(places.get(pod.node_name) or Place(None, pod.node_name) for pod in service.pods)

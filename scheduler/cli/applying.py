@@ -20,14 +20,15 @@ from scheduler.cli.progress import Progress
 from scheduler.framework.workloads import controller_of
 from scheduler.kube.client import ApiClient
 from scheduler.kube.errors import RequestError, StatusError
-from scheduler.kube.reading import Page, read_object
+from scheduler.kube.reading import Page
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import DISRUPTION_BUDGET, NODE, POD, Kind
-from scheduler.objects.metadata import Object
+from scheduler.objects.metadata import Identified, Object
 from scheduler.objects.pod import Pod
 from scheduler.objects.pod_wire import epoch_seconds
 
 T = TypeVar("T")
+K = TypeVar("K", bound=Identified)
 
 _POLL_SECONDS = 1.0
 _BUDGET_CATCH_UP_SECONDS = 15.0
@@ -89,7 +90,7 @@ class Applier:
         new = await _poll(lambda: self._replacement(pod, simulation), self.ready_seconds)
         if new is None:
             raise _StoppedError(f"the replacement of {pod.full_name} was not Ready in {self.ready_seconds:g} s")
-        node = await read_object(self.client, NODE, "", new.node_name)
+        node = simulation.view.objects(NODE).get(new.node_name)
         host = node.labels.get(host_label_of(simulation.engine.profiles.values()), "") if node else ""
         done[-1] = replace(move, to_node=new.node_name, to_host=host)
         if host in ("", move.from_host):
@@ -127,19 +128,20 @@ class Applier:
     async def _replacement(self, old: Pod, simulation: Simulation) -> Pod | None:
         controller = controller_of(old, simulation.view)
         labels = controller.selector.match_labels if controller and controller.selector else {}
-        query = {"labelSelector": ",".join(f"{key}={value}" for key, value in labels.items())}
-        page = msgspec.json.decode(await self.client.request("GET", POD.path(old.namespace), query=query), type=Page)
+        pods = await self._list(POD, old.namespace, ",".join(f"{key}={value}" for key, value in labels.items()))
         known = simulation.view.pods
-        new = (pod for pod in map(POD.decode, page.items or ()) if pod.owner == old.owner and pod.uid not in known)
+        new = (pod for pod in pods if pod.owner == old.owner and pod.uid not in known)
         return next((pod for pod in new if pod.ready and pod.node_name and not pod.terminating), None)
 
     async def _budgets_allow(self, pod: Pod, simulation: Simulation) -> bool | None:
         """A budget's status lags behind the pods, and the next plan would take it at its word."""
-        for old in simulation.view.objects(DISRUPTION_BUDGET).selecting(pod):
-            budget = await read_object(self.client, DISRUPTION_BUDGET, old.namespace, old.name)
-            if budget is not None and budget.status.disruptions_allowed < 1:
-                return None
-        return True
+        names = {budget.name for budget in simulation.view.objects(DISRUPTION_BUDGET).selecting(pod)}
+        budgets = await self._list(DISRUPTION_BUDGET, pod.namespace) if names else []
+        return all(budget.status.disruptions_allowed for budget in budgets if budget.name in names) or None
+
+    async def _list(self, kind: Kind[K], namespace: str, selector: str = "") -> list[K]:
+        body = await self.client.request("GET", kind.path(namespace), query={"labelSelector": selector})
+        return [kind.decode(item) for item in msgspec.json.decode(body, type=Page).items or ()]
 
 
 async def _poll(ask: Callable[[], Awaitable[T | None]], seconds: float) -> T | None:

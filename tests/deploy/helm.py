@@ -16,6 +16,7 @@ EVERYTHING = {
     "labeller": {"provider": "vsphere", "existingSecret": "vcenter", "caBundle": "PEM", "webhook": {"enabled": True}},
     "monitoring": {"dashboard": {"enabled": True}},
     "policies": POLICIES,
+    "rebalance": {"enabled": True},
 }
 
 

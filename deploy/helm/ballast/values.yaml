@@ -59,6 +59,24 @@ gangs:
   # Installs the PodGroup definition. Leave it off if scheduler-plugins has installed one. Uninstalling keeps it.
   installCRD: false
 
+# A CronJob of `ballast rebalance --apply`, which evicts pods to repair the audit's findings. See docs/commands.md.
+rebalance:
+  enabled: false
+  schedule: "17 * * * *"
+  # In each run.
+  maxEvictions: 10
+  readyTimeoutSeconds: 300
+  # Also moves pods that have an emptyDir, whose data is lost.
+  deleteEmptyDirData: false
+  resources:
+    requests:
+      cpu: 100m
+      memory: 256Mi
+    limits:
+      memory: 2Gi
+  # More ClusterRole rules, to list the kinds that other plugins watch.
+  extraRules: []
+
 # Keeps each Node's physical host label right.
 labeller:
   # vsphere, proxmox, openstack, kubevirt, libvirt, aws, gcp, label, static, or another package's. Off while empty.

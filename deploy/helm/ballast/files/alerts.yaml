@@ -33,6 +33,16 @@
   annotations:
     summary: A gang has waited over {{ int .Values.monitoring.prometheusRule.gangPendingSeconds }} seconds to start.
 
+# A rollout or a drain unsettles a service for a while, hence the long wait.
+- alert: BallastServicesExposed
+  expr: >-
+    sum by (job) (ballast_audit_findings{ {{- $job -}}, avoidable="true"} and on (instance) ballast_leader{ {{- $job -}} } == 1)
+    > 0
+  for: 30m
+  labels: {severity: warning}
+  annotations:
+    summary: The loss of one physical host would harm a service that could be spread better.
+
 # The window is shorter than `for`, so that one burst of failures does not fire it.
 - alert: BallastBindingsFailing
   expr: >-

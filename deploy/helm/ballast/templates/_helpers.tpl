@@ -157,3 +157,43 @@ spec:
 {{- define "ballast.leaseNamespace" -}}
 {{- dig "leaderElection" "resourceNamespace" "" .Values.config | default .Release.Namespace -}}
 {{- end }}
+
+{{/* The parts of a pod that runs with the scheduler's configuration and plugins. */}}
+{{- define "ballast.installPlugins" -}}
+{{- if .Values.plugins.packages }}
+initContainers:
+  - name: install-plugins
+    {{- include "ballast.containerDefaults" (list . .Values.image) | nindent 4 }}
+    # --no-deps: nothing is fetched that was not listed, and the image's locked versions stay in force.
+    command: [python3, -m, pip, install, --no-deps, --no-cache-dir, --upgrade, --target, /opt/plugins, --]
+    args:
+      {{- toYaml .Values.plugins.packages | nindent 6 }}
+    {{- with .Values.plugins.pipSecret }}
+    envFrom:
+      - secretRef:
+          name: {{ . }}
+    {{- end }}
+    resources:
+      {{- toYaml .Values.resources | nindent 6 }}
+    volumeMounts:
+      - {name: plugins, mountPath: /opt/plugins}
+      - {name: tmp, mountPath: /tmp}
+      {{- with .Values.extraVolumeMounts }}
+      {{- toYaml . | nindent 6 }}
+      {{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "ballast.volumes" -}}
+volumes:
+  - name: config
+    configMap:
+      name: {{ include "ballast.fullname" . }}
+  - {name: tmp, emptyDir: {}}
+  {{- if .Values.plugins.packages }}
+  - {name: plugins, emptyDir: {}}
+  {{- end }}
+  {{- with .Values.extraVolumes }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- end }}

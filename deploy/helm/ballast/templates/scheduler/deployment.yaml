@@ -52,27 +52,8 @@ spec:
                     {{- $selector | nindent 20 }}
             {{- end }}
         {{- end }}
-      {{- if .Values.plugins.packages }}
-      initContainers:
-        - name: install-plugins
-          {{- include "ballast.containerDefaults" (list . .Values.image) | nindent 10 }}
-          # --no-deps: nothing is fetched that was not listed, and the image's locked versions stay in force.
-          command: [python3, -m, pip, install, --no-deps, --no-cache-dir, --upgrade, --target, /opt/plugins, --]
-          args:
-            {{- toYaml .Values.plugins.packages | nindent 12 }}
-          {{- with .Values.plugins.pipSecret }}
-          envFrom:
-            - secretRef:
-                name: {{ . }}
-          {{- end }}
-          resources:
-            {{- toYaml .Values.resources | nindent 12 }}
-          volumeMounts:
-            - {name: plugins, mountPath: /opt/plugins}
-            - {name: tmp, mountPath: /tmp}
-            {{- with .Values.extraVolumeMounts }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
+      {{- with include "ballast.installPlugins" . }}
+      {{- . | trim | nindent 6 }}
       {{- end }}
       containers:
         - name: scheduler
@@ -108,14 +89,4 @@ spec:
             {{- with .Values.extraVolumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-      volumes:
-        - name: config
-          configMap:
-            name: {{ $name }}
-        - {name: tmp, emptyDir: {}}
-        {{- if .Values.plugins.packages }}
-        - {name: plugins, emptyDir: {}}
-        {{- end }}
-        {{- with .Values.extraVolumes }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+      {{- include "ballast.volumes" . | trim | nindent 6 }}
