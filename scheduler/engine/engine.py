@@ -6,8 +6,9 @@ from random import Random
 from typing import Any
 
 from scheduler.engine.attempt import attempt
+from scheduler.engine.guard import Guard
 from scheduler.engine.intake import Intake
-from scheduler.engine.messages import Backlog, Deleted, Event, Instruction, Listed, Replied, Updated
+from scheduler.engine.messages import Backlog, Deleted, Event, Instruction, Listed, Proposed, Replied, Updated
 from scheduler.engine.queue import Backoff
 from scheduler.engine.state import State
 from scheduler.engine.tasks import Task
@@ -19,7 +20,7 @@ _RESTART_BACKGROUND_SECONDS = 10.0
 
 
 class Engine:
-    """`handle` only keeps the view current, so a standby calls just that. Decisions are made in `step`."""
+    """`handle` keeps the view current and answers for the guard, so a standby calls just that. `step` places pods."""
 
     def __init__(
         self,
@@ -34,7 +35,8 @@ class Engine:
         """What must be listed and watched."""
         self.state = State(clock, random, backoff)
         self._unlisted = set(self.kinds)
-        self._intake = Intake(self.state, self.profiles)
+        self.guard = Guard(self.state, self.profiles)
+        self._intake = Intake(self.state, self.profiles, self.guard)
         self._unstarted = [plugin for profile in self.profiles.values() for plugin in profile.backgrounds]
 
     @property
@@ -54,6 +56,8 @@ class Engine:
                 self.state.tasks.reply(event.call_id, event.result)
             case Deleted():
                 self._intake.deleted(event.kind, event.object)
+            case Proposed():
+                self.guard.review(event)
             case Listed():
                 self._intake.listed(event.kind, event.objects)
                 self._unlisted.discard(event.kind)

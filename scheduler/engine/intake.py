@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from scheduler.cluster.store import Key
 from scheduler.engine.changes import object_triggers, same_to_plugins
 from scheduler.engine.entry import Entry, Membership
+from scheduler.engine.guard import Guard
 from scheduler.engine.state import State
 from scheduler.framework import Change, Profile
 from scheduler.objects.kinds import POD, Kind
@@ -17,21 +18,25 @@ from scheduler.objects.pod import Pod
 
 
 class Intake:
-    def __init__(self, state: State, profiles: Mapping[str, Profile]) -> None:
+    def __init__(self, state: State, profiles: Mapping[str, Profile], guard: Guard) -> None:
         self._state = state
         self._cluster = state.cluster
         self._profiles = profiles
+        self._admissions = guard.admissions
+        self._promises = guard.promises
 
     def listed(self, kind: Kind[Any], objects: Sequence[Any]) -> None:
         """Removals go first, so that a replaced object is never there twice."""
         if kind is POD:
             present = {pod.uid for pod in objects}
-            for uid in [uid for uid in {**self._cluster.pods, **self._cluster.pending} if uid not in present]:
+            # A Binding that the guard admitted may be for a pod that is newer than the list.
+            known = (self._cluster.pods.keys() - self._admissions.holds.keys()).union(self._cluster.pending)
+            for uid in sorted(known - present):
                 self._pod_gone(uid)
             for done in [pod for pod in self._cluster.finished if pod.uid not in present]:
                 self._set_finished(done, None)
             # Lists come sorted by name, and pods of equal priority should go in the order that they came.
-            objects = sorted(objects, key=lambda pod: pod.created)
+            objects = sorted(filter(self._is_news, objects), key=lambda pod: pod.created)
         else:
             names = {_key(each) for each in objects}
             for gone in [each for each in self._cluster.objects(kind) if _key(each) not in names]:
@@ -48,9 +53,12 @@ class Intake:
                 self._set_finished(new, new)
         elif new.node_name:
             self._no_longer_pending(new.uid)
+            self._admissions.seen_bound(new)
             self._state.set_pod(new.uid, new)
         else:
             self._pending(new)
+            self._admissions.seen_pending(new)
+            self._promises.seen_pending(new)
 
     def deleted(self, kind: Kind[Any], old: Identified) -> None:
         if kind is POD:
@@ -59,6 +67,12 @@ class Intake:
                 self._set_finished(done, None)
         elif (kept := self._cluster.objects(kind).get(old.name, old.namespace)) and kept.uid == old.uid:
             self._set_object(kind, _key(old), None)
+
+    def _is_news(self, pod: Pod) -> bool:
+        """Most of a second list is bound pods that have not changed."""
+        if not pod.resource_version or not self._admissions.is_seen_bound(pod.uid):
+            return True
+        return self._cluster.pods[pod.uid].resource_version != pod.resource_version
 
     def _set_object(self, kind: Kind[Any], key: Key, new: Identified | None) -> None:
         change = Change(kind, self._cluster.set_object(kind, key, new), new)
@@ -70,11 +84,13 @@ class Intake:
 
     def _pod_gone(self, uid: str) -> None:
         self._no_longer_pending(uid)
+        self._admissions.end(uid)
         self._state.set_pod(uid, None)
 
     def _no_longer_pending(self, uid: str) -> None:
         if (pod := self._cluster.pending.pop(uid, None)) is not None:
             self._state.tasks.notify(POD, pod)
+            self._promises.forget(uid)
         if (entry := self._state.queue.entries.get(uid)) is not None:
             self._state.queue.remove(entry)
             # A Binding is seen through, as the watch often shows the pod bound before the reply comes.

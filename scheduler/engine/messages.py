@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from scheduler.framework import Notice, Request
 from scheduler.objects.kinds import Kind
@@ -40,7 +40,32 @@ class Replied:
     result: Any
 
 
-Event = Listed | Updated | Deleted | Replied
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    """The API server asks whether somebody's Binding may go ahead. It is answered with one `Verdict`."""
+
+    id: int
+    namespace: str
+    name: str
+    uid: str
+    """Empty if the Binding names none."""
+    node: str
+    outdated: bool = False
+    """It carries the epoch of an earlier leader."""
+    enforced: bool = True
+    """If not, it will be admitted whatever the verdict."""
+
+
+Event = Listed | Updated | Deleted | Replied | Proposed
+
+
+@dataclass(frozen=True, slots=True)
+class ReadPod(Request):
+    """A consistent read, within that many seconds. Gives the `Pod`, or None if there is none of that name."""
+
+    namespace: str
+    name: str
+    seconds: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +128,23 @@ class Warn:
     error: Exception
 
 
-Instruction = Call | MarkWaiting | Announce | Attempted | Warn
+Cause = Literal["resources", "ports", "anti-affinity", "nomination", "epoch"]
+
+
+class Refusal(NamedTuple):
+    cause: Cause
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The answer to `Proposed`. With no refusal, the Binding may go ahead."""
+
+    id: int
+    refusal: Refusal | None
+
+
+Instruction = Call | MarkWaiting | Announce | Attempted | Warn | Verdict
 
 
 @dataclass(frozen=True, slots=True)

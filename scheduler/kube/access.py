@@ -7,6 +7,14 @@ from dataclasses import dataclass, field
 from scheduler.objects.errors import UserError
 
 
+def load_identity(context: ssl.SSLContext, certificate_and_key: str) -> None:
+    # The ssl module reads keys only from files.
+    with tempfile.NamedTemporaryFile("w") as pem:
+        pem.write(certificate_and_key)
+        pem.flush()
+        context.load_cert_chain(pem.name, password="")
+
+
 @dataclass(frozen=True, slots=True)
 class Tls:
     """PEM contents, not paths: two of these are equal until a certificate is rotated."""
@@ -19,11 +27,7 @@ class Tls:
         try:
             context = ssl.create_default_context(cadata=self.authority)
             if self.certificate_and_key:
-                # The ssl module reads keys only from files.
-                with tempfile.NamedTemporaryFile("w") as pem:
-                    pem.write(self.certificate_and_key)
-                    pem.flush()
-                    context.load_cert_chain(pem.name, password="")
+                load_identity(context, self.certificate_and_key)
         except (OSError, TypeError) as error:
             raise UserError(f"the TLS certificates cannot be used: {error}") from None
         # Python 3.13 turns this on, and it rejects the authorities of older clusters, which kubectl accepts.

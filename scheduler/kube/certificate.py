@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import ssl
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+
+from scheduler.kube.access import load_identity
 
 # The key dies with the process, so an expiry would add nothing but an outage.
 LIFETIME = datetime.timedelta(days=3650)
@@ -20,6 +23,11 @@ class Certificate(NamedTuple):
 
     certificate: bytes
     key: bytes
+
+    def server_context(self) -> ssl.SSLContext:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        load_identity(context, (self.certificate + self.key).decode())
+        return context
 
 
 def self_signed(hosts: Iterable[str]) -> Certificate:

@@ -16,8 +16,11 @@ from scheduler.engine.messages import (
     Instruction,
     Listed,
     MarkWaiting,
+    Proposed,
+    Refusal,
     Replied,
     Updated,
+    Verdict,
     Warn,
 )
 from scheduler.framework.requests import CallError, CreateBinding, Request
@@ -58,6 +61,7 @@ class Driver:
         self._metrics = metrics
         self._tasks = tasks
         self._news = asyncio.Event()
+        self._verdicts: dict[int, asyncio.Future[Refusal | None]] = {}
 
     def listed(self, kind: Kind[Any], objects: list[Any]) -> None:
         self._feed(Listed(kind, objects))
@@ -72,6 +76,11 @@ class Driver:
 
     def following(self, kind: Kind[Any]) -> None:
         self._news.set()
+
+    async def verdict_on(self, binding: Proposed) -> Refusal | None:
+        verdict = self._verdicts[binding.id] = asyncio.get_running_loop().create_future()
+        self._feed(binding)
+        return await asyncio.shield(verdict)
 
     async def decide(self, view_is_current: Callable[[], bool]) -> None:
         """Step the engine whenever it has work, until cancelled."""
@@ -115,6 +124,8 @@ class Driver:
                     _log_attempt(instruction)
                 case MarkWaiting():
                     self._reports.mark(instruction)
+                case Verdict():
+                    self._verdicts.pop(instruction.id).set_result(instruction.refusal)
                 case Warn():
                     log.error("%s", instruction.message, exc_info=instruction.error)
 

@@ -3,6 +3,7 @@
 Another package adds kinds with an entry point in `ballast.handlers` that names a dict like `BUILT_IN`.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -10,6 +11,7 @@ from typing import Any
 
 from yarl import URL
 
+from scheduler.engine.messages import ReadPod
 from scheduler.framework import requests
 from scheduler.framework.requests import ApiCall, BindResult, ConfirmBinding, CreateBinding, Evict, HttpCall, Response
 from scheduler.kube.backoff import persistently
@@ -17,7 +19,10 @@ from scheduler.kube.binding import Binder
 from scheduler.kube.client import JSON, MERGE_PATCH, ApiClient
 from scheduler.kube.errors import StatusError
 from scheduler.kube.pod_writes import evict
+from scheduler.kube.reading import read_object
 from scheduler.objects.errors import UserError
+from scheduler.objects.kinds import POD
+from scheduler.objects.pod import Pod
 from scheduler.service.http_calls import HttpCalls
 
 ENTRY_POINTS = "ballast.handlers"
@@ -51,6 +56,14 @@ async def _evict(request: Evict, outside: Outside) -> None:
     await persistently(lambda: evict(outside.api, request.victim, request.message), EVICTION_TRIES)
 
 
+async def _read_pod(request: ReadPod, outside: Outside) -> Pod | None:
+    try:
+        async with asyncio.timeout(request.seconds):
+            return await read_object(outside.api, POD, request.namespace, request.name)
+    except TimeoutError:
+        raise requests.CallError("the pod could not be read in time") from None
+
+
 async def _call_api(request: ApiCall, outside: Outside) -> Response:
     url = URL(request.path)
     if url.absolute or not url.path.startswith("/"):
@@ -74,6 +87,7 @@ BUILT_IN: Mapping[type[requests.Request], Handler] = {
     CreateBinding: _create_binding,
     ConfirmBinding: _confirm_binding,
     Evict: _evict,
+    ReadPod: _read_pod,
     ApiCall: _call_api,
     HttpCall: _call_http,
 }

@@ -16,13 +16,17 @@ from scheduler.kube.binding import Binder
 from scheduler.kube.client import ApiClient
 from scheduler.kube.credentials import Credentials
 from scheduler.kube.errors import NotLeaderError
+from scheduler.kube.guard_webhook import InstalledWebhook, StandaloneWebhook, Webhook
 from scheduler.kube.lease import Lease, LeaseSettings
 from scheduler.kube.rights import require
 from scheduler.kube.view import View
 from scheduler.objects.errors import UserError
 from scheduler.service.driver import Driver
 from scheduler.service.gauges import Gauges
+from scheduler.service.guard import GuardServer, GuardSettings
+from scheduler.service.guard_duty import GuardDuty
 from scheduler.service.handlers import Outside, load_handlers
+from scheduler.service.host_risk import HostRisk
 from scheduler.service.http_calls import HttpCalls
 from scheduler.service.metrics import Metrics
 from scheduler.service.plugin_metrics import PluginMetrics
@@ -40,11 +44,17 @@ class _StoppedError(Exception):
     """Ends the task group, and with it whatever still runs."""
 
 
-def run(configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str) -> None:
+def run(
+    configuration: Configuration,
+    kubeconfig: Path | None,
+    context: str | None,
+    listen: str,
+    guard: GuardSettings | None = None,
+) -> None:
     """Returns after SIGTERM or SIGINT. Raises UserError if it cannot start, or NotLeaderError."""
     gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
-        uvloop.run(_serve(configuration, kubeconfig, context, listen))
+        uvloop.run(_serve(configuration, kubeconfig, context, listen, guard))
     except ExceptionGroup as group:
         known, unknown = group.split((_StoppedError, UserError, NotLeaderError))
         if unknown or not known:
@@ -56,7 +66,9 @@ def run(configuration: Configuration, kubeconfig: Path | None, context: str | No
             raise first from None
 
 
-async def _serve(configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str) -> None:
+async def _serve(
+    configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str, guard: GuardSettings | None
+) -> None:
     engine = Engine(configuration.profiles, time.monotonic, Random(), configuration.backoff)
     handlers = load_handlers()
     metrics = Metrics(list(engine.profiles))
@@ -69,7 +81,8 @@ async def _serve(configuration: Configuration, kubeconfig: Path | None, context:
             await stack.enter_async_context(ApiClient(credentials, metrics.count_request)) for _ in range(3)
         ]
         http = await stack.enter_async_context(HttpCalls())
-        await require(unfenced, needed_rights(engine.kinds, settings))
+        webhook = _webhook(guard, credentials.access.namespace)
+        await require(unfenced, [*needed_rights(engine.kinds, settings), *(webhook.rights() if guard else ())])
         lease = Lease(for_lease, settings) if settings else None
         fenced.fence = lease.seconds_left if lease else None
 
@@ -80,17 +93,28 @@ async def _serve(configuration: Configuration, kubeconfig: Path | None, context:
         )
         driver = Driver(engine, handlers, Outside(fenced, binder, http), reports, metrics, tasks)
         view = View(unfenced, engine.kinds, driver, tasks)
-        replica = Replica(engine, driver, view, binder, reports, metrics, lease)
+        duty = None
+        if guard:
+            server = GuardServer(guard, webhook, driver, metrics)
+            await stack.enter_async_context(server.serving())
+            duty = GuardDuty(server, webhook, fenced, await stack.enter_async_context(ApiClient(credentials)), metrics)
+        replica = Replica(engine, driver, view, binder, reports, metrics, lease, duty)
         metrics.registry.register(Gauges(engine, view.informers))
         metrics.registry.register(PluginMetrics(engine))
+        metrics.registry.register(host_risk := HostRisk(engine))
 
         stop = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         async with serve_probes(listen, metrics.registry, lambda: replica.ready), tasks:
             tasks.create_task(metrics.measure_stalls())
+            tasks.create_task(host_risk.keep_auditing())
             await replica.live(tasks, stop)
             raise _StoppedError
+
+
+def _webhook(guard: GuardSettings | None, own_namespace: str) -> Webhook:
+    return InstalledWebhook(guard.service, own_namespace) if guard and guard.service else StandaloneWebhook()
 
 
 def _lease_settings(configuration: Configuration, own_namespace: str) -> LeaseSettings | None:

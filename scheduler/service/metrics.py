@@ -3,12 +3,12 @@
 import asyncio
 import functools
 import time
-from typing import Any
+from typing import Any, get_args
 
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from scheduler.engine.messages import Attempted
+from scheduler.engine.messages import Attempted, Cause, Refusal
 
 RESULTS = ("scheduled", "unschedulable", "error")
 FAILED_STATUS = {"unschedulable": "Unschedulable", "error": "Error"}
@@ -70,7 +70,17 @@ class Metrics:
         self._stalls = histogram(
             "ballast_event_loop_stall_seconds", "How late a regular tick ran.", buckets=_doubling(0.001, 15)
         )
+        self.guard_enabled = gauge("ballast_guard_enabled", "1 if this replica was told to serve the binding guard.")
+        self.guard_reachable = gauge("ballast_guard_reachable", "1 while the API server calls this replica's guard.")
+        self._reviews = counter("ballast_guard_bindings_total", "Bindings that the guard saw.", ["result", "cause"])
+        self.guard_seconds = histogram(
+            "ballast_guard_review_duration_seconds", "The guard's time on a Binding.", buckets=_doubling(0.00025, 13)
+        )
 
+        _series(self._reviews, "admitted", "")
+        for cause in get_args(Cause):
+            for result in ("refused", "observed"):
+                _series(self._reviews, result, cause)
         _series(self._pod_seconds, "1")
         for code in ("201", "error"):
             _series(self._requests, "create", "pods/binding", code)
@@ -82,6 +92,10 @@ class Metrics:
 
     def count_request(self, verb: str, resource: str, code: str) -> None:
         _series(self._requests, verb, resource, code).inc()
+
+    def count_review(self, refusal: Refusal | None, enforced: bool) -> None:
+        labels = ("refused" if enforced else "observed", refusal.cause) if refusal else ("admitted", "")
+        _series(self._reviews, *labels).inc()
 
     def count_attempt(self, attempt: Attempted) -> None:
         result, profile = attempt.result, attempt.profile

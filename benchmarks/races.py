@@ -1,0 +1,153 @@
+"""`python -m benchmarks.races`: fills a cluster exactly, beside kube-scheduler or under crashes, and judges the end."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from enum import StrEnum, auto
+from typing import NamedTuple
+
+import typer
+
+from scheduler.sandbox.ballast import Ballast
+from scheduler.sandbox.control_plane import Sandbox
+from scheduler.sandbox.manifests import Manifest, node, pod
+from scheduler.sandbox.outcome import overfull_nodes
+from scheduler.sandbox.processes import LOOPBACK, free_port
+from scheduler.sandbox.waiting import wait_for
+
+PODS_PER_NODE = 8
+PATIENCE_SECONDS = 120
+SHORT_LEASE = {
+    "leaderElection": {
+        "leaderElect": True,
+        "resourceNamespace": "default",
+        "leaseDuration": "6s",
+        "renewDeadline": "4s",
+        "retryPeriod": "500ms",
+    }
+}
+
+
+class Ending(NamedTuple):
+    overfull_nodes: int
+    unbound_pods: int
+    refused: int = 0
+    """By the guard."""
+
+
+def guarded(sandbox: Sandbox, config: Manifest | None = None, flags: Sequence[str] = ()) -> Ballast:
+    return Ballast(sandbox, config, [f"--guard-listen={LOOPBACK}:{free_port()}", *flags])
+
+
+def wait_until_guarding(ballast: Ballast) -> None:
+    wait_for(lambda: ballast.metric("ballast_guard_reachable"), "the API server to call the guard")
+
+
+def fill_exactly(sandbox: Sandbox, nodes: int, schedulers: Sequence[str] = ("ballast",)) -> None:
+    sandbox.create_many(node(f"node-{n}", cpu=PODS_PER_NODE) for n in range(nodes))
+    names = range(nodes * PODS_PER_NODE)
+    sandbox.create_many(pod(f"pod-{n}", cpu=1, scheduler=schedulers[n % len(schedulers)]) for n in names)
+
+
+def beside_kube_scheduler(sandbox: Sandbox, nodes: int, guard: bool = True) -> Ending:
+    """Each has half of the pods. Both are held still until all exist, so that they start at the same moment."""
+    ballast = (guarded(sandbox) if guard else Ballast(sandbox)).start()
+    rivals = (sandbox.start_kube_scheduler(), ballast)
+    if guard:
+        wait_until_guarding(ballast)
+    for rival in rivals:
+        rival.freeze()
+    fill_exactly(sandbox, nodes, ("ballast", "default-scheduler"))
+    for rival in rivals:
+        rival.resume()
+    return _ending(sandbox)._replace(refused=int(ballast.metric("ballast_guard_bindings_total", result="refused")))
+
+
+def killing_ballast(sandbox: Sandbox, nodes: int) -> Ending:
+    fill_exactly(sandbox, nodes)
+    ballast = guarded(sandbox).start(wait=False)
+    for _ in range(3):
+        _wait_for_mid_burst(sandbox, nodes)
+        ballast.restart(wait=False)
+    return _ending(sandbox)
+
+
+def killing_the_api_server(sandbox: Sandbox, nodes: int) -> Ending:
+    fill_exactly(sandbox, nodes)
+    guarded(sandbox).start(wait=False)
+    for _ in range(3):
+        _wait_for_mid_burst(sandbox, nodes)
+        sandbox.apiserver.restart()
+    return _ending(sandbox)
+
+
+def freezing_the_leader(sandbox: Sandbox, nodes: int) -> Ending:
+    """It resumes in the middle of its successor's burst."""
+    fill_exactly(sandbox, nodes)
+    leader = guarded(sandbox, SHORT_LEASE).start(wait=False)
+    _wait_for_mid_burst(sandbox, nodes)
+    leader.freeze()
+    successor = guarded(sandbox, SHORT_LEASE).start()
+    wait_for(lambda: successor.metric("ballast_bindings_total", result="bound"), "the successor to bind a pod")
+    leader.resume()
+    return _ending(sandbox)
+
+
+def _wait_for_mid_burst(sandbox: Sandbox, nodes: int) -> None:
+    """Each Binding moves the store's version on."""
+
+    def version() -> int:
+        return int(sandbox.request("GET", "/api/v1/namespaces", limit=1)["metadata"]["resourceVersion"])
+
+    def is_due() -> bool:
+        return version() >= wanted
+
+    wanted = version() + nodes
+    wait_for(is_due, "the burst to be under way", interval=0.01)
+    if not _unbound(sandbox, limit=1):
+        raise typer.BadParameter("the burst was over before the fault: give more nodes")
+
+
+def _unbound(sandbox: Sandbox, limit: int | None = None) -> int:
+    return len(sandbox.request("GET", "/api/v1/pods", fieldSelector="spec.nodeName=", limit=limit)["items"])
+
+
+def _ending(sandbox: Sandbox) -> Ending:
+    with contextlib.suppress(TimeoutError):
+        wait_for(lambda: not _unbound(sandbox, limit=1), "every pod to be bound", PATIENCE_SECONDS, interval=0.5)
+    return Ending(len(overfull_nodes(sandbox.list("Node"), sandbox.list("Pod"))), _unbound(sandbox))
+
+
+class Scenario(StrEnum):
+    RACE = auto()
+    UNGUARDED = auto()
+    KILLS = auto()
+    OUTAGES = auto()
+    FREEZE = auto()
+
+
+SCENARIOS: dict[Scenario, Callable[[Sandbox, int], Ending]] = {
+    Scenario.RACE: beside_kube_scheduler,
+    Scenario.UNGUARDED: lambda sandbox, nodes: beside_kube_scheduler(sandbox, nodes, guard=False),
+    Scenario.KILLS: killing_ballast,
+    Scenario.OUTAGES: killing_the_api_server,
+    Scenario.FREEZE: freezing_the_leader,
+}
+
+
+def main(scenario: Scenario, nodes: int = 300, runs: int = 10) -> None:
+    """Each run has a fresh control plane. Fails if any ends with an overfull node or an unbound pod."""
+    clean = 0
+    for _ in range(runs):
+        started = time.monotonic()
+        with Sandbox() as sandbox:
+            overfull, unbound, refused = SCENARIOS[scenario](sandbox, nodes)
+        clean += not (overfull or unbound)
+        ending = f"{overfull} overfull nodes, {unbound} unbound pods, {refused} Bindings refused"
+        print(f"{ending} ({time.monotonic() - started:.0f} s)", flush=True)
+    print(f"{scenario}: {clean} of {runs} runs filled all {nodes * PODS_PER_NODE} slots exactly")
+    raise typer.Exit(int(clean < runs))
+
+
+if __name__ == "__main__":
+    typer.run(main)
