@@ -42,7 +42,7 @@ def _schedule(outcome: Outcome) -> Steps[None]:
 
     outcome.enter("Score")
     binding = Binding(outcome, cycle)
-    if binding.hold(cycle.choose(rows)) and (yield from binding.prepare()):
+    if binding.hold(cycle.choose(rows)) and (yield from binding.prepare()) and binding.may_go_alone():
         yield from binding.send()
 
 

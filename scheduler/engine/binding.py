@@ -62,6 +62,16 @@ class Binding:
             refusal = yield from verdict
         return True if refusal is None else self._refuse(refusal)
 
+    def may_go_alone(self) -> bool:
+        """A member beyond its group's minimum may have become one that the group lacks, if it waited."""
+        group, view = self.outcome.entry.group, self._cycle.view
+        if group is None or not self.outcome.waited:
+            return True
+        with self._released_on_error(), view.trial() as trial:
+            trial.remove_pod(self._held.uid)
+            missing = group.plugin.missing(group.key, self._cycle.pod, view)
+        return not missing or self._refuse("its group fell below its minimum while the pod waited")
+
     def send(self) -> Steps[None]:
         outcome, held = self.outcome, self._held
         self._state.set_pod(held.uid, held)

@@ -42,9 +42,12 @@ class GroupAttempt:
             self._wait(plan, plan.waiting, members)
 
     def _members(self) -> list[Entry]:
-        own, view = self._outcome.entry, self._state.cluster
-        others = [entry for entry in self._state.queue.members(self._group) if entry.task is None]
-        return [own, *(entry for entry in others if held_back(entry.pod, entry.profile, view) is None)]
+        """One whose Binding has succeeded stays queued until the watch shows it, and is not among them."""
+        state = self._state
+        idle = (entry for entry in state.queue.members(self._group) if entry.task is None)
+        others = (entry for entry in idle if not state.holds_firmly(entry.pod.uid))
+        ready = (entry for entry in others if held_back(entry.pod, entry.profile, state.cluster) is None)
+        return [self._outcome.entry, *ready]
 
     def _start(self, plan: GroupPlan, members: list[Entry], planned: dict[Entry, Cycle]) -> None:
         state, view = self._state, self._state.cluster

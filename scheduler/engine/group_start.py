@@ -16,7 +16,8 @@ class GroupStart:
         self._state = state
         self._group = group
         self._turn = state.tasks.turn
-        self._missing = group.plugin.missing(group.key, members[0].pod, state.cluster)
+        self._member_pod = members[0].pod
+        self._missing_at_first = self._missing()
         self._preparing = 0
         self._ready: dict[Binding, Task] = {}
         state.queue.hold_group(group, members)
@@ -29,12 +30,33 @@ class GroupStart:
     def run(self) -> Steps[None]:
         state = self._state
         yield Until(lambda: not self._preparing, (self,), math.inf)
-        verdicts = {binding: binding.objection() if state.tasks.turn != self._turn else None for binding in self._ready}
-        ready = sum(verdict is None for verdict in verdicts.values())
-        too_few = f"only {ready} of the {self._missing} members that its group needs were ready to be bound"
-        for binding, task in list(self._ready.items()):
-            state.tasks.resume(task, verdicts[binding] or (too_few if ready < self._missing else None))
-        state.queue.release_group(self._group, started=ready >= self._missing)
+        try:
+            refusal = self._refusal()
+        except Exception as error:
+            refusal = state.warn(error)
+        for task in list(self._ready.values()):
+            state.tasks.resume(task, refusal)
+        state.queue.release_group(self._group, started=refusal is None)
+
+    def _refusal(self) -> str | None:
+        """Of the whole group, which may have lost running members or changed its minimum during the waits."""
+        if self._state.tasks.turn != self._turn:
+            self._drop_those_that_stopped_fitting()
+        ready = len(self._ready)
+        needed = max(self._missing_at_first, ready + self._missing())
+        if ready >= needed:
+            return None
+        return f"only {ready} of the {needed} members that its group needs were ready to be bound"
+
+    def _drop_those_that_stopped_fitting(self) -> None:
+        """Again and again, since a member may have fitted only beside one that is dropped."""
+        while objections := [(task, why) for binding, task in self._ready.items() if (why := binding.objection())]:
+            for task, why in objections:
+                self._state.tasks.resume(task, why)
+
+    def _missing(self) -> int:
+        """Members that are ready count as placed."""
+        return self._group.plugin.missing(self._group.key, self._member_pod, self._state.cluster)
 
     def _member(self, binding: Binding, row: int) -> Steps[None]:
         self._preparing += 1

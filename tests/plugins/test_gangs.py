@@ -78,6 +78,17 @@ def test_a_gang_completes_after_a_failed_binding():
     assert len(world.view.pods) == 2
 
 
+def test_a_member_whose_binding_succeeded_is_not_bound_again_while_the_watch_is_behind():
+    world = World(*slots(3), *gang("g", 2))
+    world.answers_bindings = False
+    first, second = world.run().open_calls(CreateBinding)
+    world.reply(first, BindResult(True))
+    world.reply(second, BindResult(False, "refused"))
+    [again] = world.run(5).open_calls(CreateBinding)
+    assert again.request.pod.uid == second.request.pod.uid
+    assert world.view.pods[first.request.pod.uid].node_name == first.request.node
+
+
 def test_a_replacement_rejoins_its_gang_as_does_the_rest_after_a_restart():
     world = World(*slots(3), pod_group("g", 3), member("g", 0, node="n0"), member("g", 1), member("g", 2)).run()
     assert len(world.bound) == 2
@@ -99,8 +110,8 @@ class Slow(PreBind):
         return (yield Prepare())
 
 
-def waiting_to_bind():
-    world = World(*slots(2), *gang("g", 2), profile=profile_with(Slow())).run()
+def waiting_to_bind(*manifests):
+    world = World(*slots(2), *gang("g", 2), *manifests, profile=profile_with(Slow())).run()
     first, second = world.open_calls(Prepare)
     world.reply(first, None)
     assert world.run().bound == {}
@@ -123,6 +134,36 @@ def test_if_one_member_cannot_be_readied_none_is_bound_and_nothing_is_held(misha
     world.reply(second, "no volume" if mishap == "refusal" else None)
     assert world.run().bound == {}
     assert world.view.pods == {}
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        lambda world: world.delete("Pod", "g-2"),
+        lambda world: world.change("PodGroup", "g", spec={"minMember": 4}),
+        lambda world: world.delete("PodGroup", "g"),
+    ],
+    ids=["a running member goes", "the minimum rises", "the group goes"],
+)
+def test_a_gang_that_comes_to_need_more_while_it_is_readied_is_not_bound(mishap):
+    world, second = waiting_to_bind(node("other", 1), pod_group("g", 3), member("g", 2, node="other"))
+    mishap(world).reply(second, None)
+    assert world.run().bound == {}
+    assert not world.view.pods.keys() & world.view.pending.keys()
+
+
+def test_what_an_earlier_run_left_does_not_stand_in_for_a_member_that_cannot_be_readied():
+    world, second = waiting_to_bind(member("g", 9, node="n0", status={"phase": "Succeeded"}))
+    world.reply(second, "no volume")
+    assert world.run().bound == {}
+
+
+def test_a_spare_member_is_not_bound_alone_if_its_gang_goes_while_it_is_readied():
+    running = [member("g", n, node=f"n{n}") for n in range(2)]
+    world = World(*slots(3), pod_group("g", 2), *running, member("g", 2), profile=profile_with(Slow())).run()
+    world.delete("Pod", "g-0", "g-1").reply(*world.open_calls(Prepare), None)
+    assert world.run(30).bound == {}
+    assert world.status("g-2").waiting.reason == "WaitingForGang"
 
 
 def test_a_gang_uses_one_free_node_and_one_preemption():
