@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from heapq import nsmallest
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from scheduler.objects.pod import Pod
 from scheduler.objects.resources import CPU, MEMORY, is_extended
 from scheduler.objects.taints import Toleration
 
+_RESOURCES_WEIGHED = 16  # Each adds to the cost of every pod, and one node may list thousands.
 _SHAPES_PER_RESOURCE = 48
 _SHAPES_WEIGHED = 256
 _NODE_SIZES = 16
@@ -24,6 +26,8 @@ _MAX_REMEMBERED = 1024
 _HALF_LIFE_SECONDS = 6 * 3600.0
 # A new mix spoils every cached score, so it is drawn up only when this share of the pods may have changed.
 _DRIFT = 0.1
+# Pods with no extended resource teach it nothing, so they only renew it now and then.
+_PLAIN_USES = 100
 
 
 class Reach(NamedTuple):
@@ -81,7 +85,10 @@ class Mix(Tracker):
         self._remembered: dict[Shape, float] = {}
         self._drawn_at = view.now()
         self._demands: tuple[Demand, ...] = ()
-        self._resources: list[str] = []
+        self._offered: list[str] = []
+        """The extended resources that most nodes have."""
+        self._names: frozenset[str] = frozenset()
+        self._nodes_seen = -1
         self._uses_left = 0.0
         self._pods_then = 0
 
@@ -91,16 +98,38 @@ class Mix(Tracker):
             if not self._placed[shape]:
                 del self._placed[shape]
 
-    def demands(self, resources: list[str]) -> tuple[Demand, ...]:
-        """For those of these extended resources that are accelerators. Call it once for each pod that is scored."""
+    def demands(self, pod: Pod) -> tuple[Demand, ...]:
+        """One for each accelerator. Call it once for each pod that is scored."""
         view = self.view
         self._uses_left -= 1
-        arrived = len(view.pending) - self._pods_then
-        if self._uses_left < max(arrived, 0) or resources != self._resources:
-            self._resources, self._pods_then = resources, len(view.pending)
+        arrived = max(len(view.pending) - self._pods_then, 0)
+        grace = 0 if arrived or any(map(is_extended, pod.requests.amounts)) else _PLAIN_USES
+        if self._notice_resources() or self._uses_left + grace < arrived:
+            self._pods_then = len(view.pending)
             self._learn()
             self._uses_left = _DRIFT * (self._placed.total() + len(view.pending))
         return self._demands
+
+    def _notice_resources(self) -> bool:
+        """Whether the nodes have gained or lost a kind of resource."""
+        nodes = self.view.nodes
+        seen, self._nodes_seen = self._nodes_seen, nodes.node_changes.position
+        if seen == self._nodes_seen or (names := frozenset(nodes.allocatable.names())) == self._names:
+            return False
+        extended = filter(is_extended, names)
+        self._names = names
+        self._offered = nsmallest(
+            _RESOURCES_WEIGHED, extended, key=lambda name: (-np.count_nonzero(nodes.allocatable[name]), name)
+        )
+        return True
+
+    def _resources(self) -> list[str]:
+        """Those that most pods ask for, and then those that most nodes have."""
+        askers = dict.fromkeys(self._offered, 0.0)
+        for shape, count in self._remembered.items():
+            for name in filter(is_extended, self._names.intersection(shape.amounts)):
+                askers[name] = askers.get(name, 0) + count
+        return sorted(nsmallest(_RESOURCES_WEIGHED, sorted(askers), key=lambda name: -askers[name]))
 
     def _learn(self) -> None:
         view = self.view
@@ -110,7 +139,7 @@ class Mix(Tracker):
         counts |= {shape: max(count, counts.get(shape, 0)) for shape, count in present.items() if shape is not None}
         remembered = dict(sorted(counts.items(), key=lambda item: -item[1])[:_MAX_REMEMBERED])
         self._remembered, self._drawn_at = remembered, view.now()
-        demands = tuple(filter(None, map(self._demand, self._resources)))
+        demands = tuple(filter(None, map(self._demand, self._resources())))
         if len(demands) != len(self._demands) or not all(map(_alike, demands, self._demands)):
             self._demands = demands
 

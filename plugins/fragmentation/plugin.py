@@ -30,8 +30,9 @@ class Fragmentation(Score[Taking]):
     default_weight = 2
 
     def pre_score(self, pod: Pod, view: View) -> Taking | None:
-        resources = sorted(filter(is_extended, view.nodes.allocatable.names()))
-        demands = view.tracker(Mix).demands(resources) if resources else ()
+        if not any(map(is_extended, view.nodes.allocatable.names())):
+            return None
+        demands = view.tracker(Mix).demands(pod)
         return Taking(pod.requests.amounts, demands) if demands else None
 
     def score(self, shape: Taking, view: View, rows: Rows) -> Scores:

@@ -2,6 +2,8 @@ from collections import Counter
 
 import pytest
 
+from plugins.fragmentation import Fragmentation
+from scheduler.objects.kinds import POD
 from scheduler.sandbox.manifests import node, pod
 from tests.engine.world import World
 
@@ -50,3 +52,35 @@ def test_plentiful_tokens_do_not_pack_pods():
     nodes = [node(f"n{n}", resources={TOKENS: 1000}) for n in range(4)]
     world = World(*nodes, *(pod(f"p{n}", 1, "4Gi", resources={TOKENS: 1}) for n in range(8))).run()
     assert set(Counter(world.bound.values()).values()) == {2}
+
+
+@pytest.mark.parametrize("asks", [{}, {"cloud.example/interface": 1}])
+def test_what_every_node_has_dozens_of_does_not_pack_pods(asks):
+    nodes = [node(f"n{n}", resources={"cloud.example/interface": 38}) for n in range(4)]
+    world = World(*nodes, *(pod(f"p{n}", 1, "4Gi", resources=asks) for n in range(8))).run()
+    assert set(Counter(world.bound.values()).values()) == {2}
+
+
+def odd_node():
+    return node("odd", resources={f"odd.example/r{n}": 4 for n in range(3000)})
+
+
+def test_a_node_with_thousands_of_resources_adds_a_bounded_cost():
+    world = World(node("plain"), odd_node())
+    taking = Fragmentation().pre_score(POD.convert(pod("p", 1)), world.view)
+    assert len(taking.demands) == 16
+
+
+def test_a_resource_that_pods_ask_for_is_packed_among_thousands_that_none_do():
+    asked = "z.example/fpga"
+    common = {f"common.example/r{n}": 1000 for n in range(20)}
+    nodes = [node(f"n{n}", resources={**common, asked: 4}) for n in range(3)]
+    world = World(odd_node(), node("plain", resources=common), *nodes)
+    world.put(*(pod(f"p{n}", resources={asked: 1}) for n in range(4))).run()
+    assert list(Counter(world.bound.values()).values()) == [4]
+
+
+def test_the_first_gpu_node_is_noticed_at_once():
+    world = World(node("a", 16, resources={TOKENS: 1000}), node("b", 16), pod("first", 1)).run()
+    world.put(*gpu_nodes(1), pod("second", 12)).run()
+    assert world.bound["second"] in ("a", "b")
