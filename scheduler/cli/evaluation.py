@@ -31,6 +31,7 @@ class Asked:
     cluster: list[Path] | None
     kubeconfig: Path | None
     context: str | None
+    namespace: str | None
 
     def check(self) -> None:
         """An option that nothing would use is a mistake, and not to be passed over."""
@@ -44,13 +45,13 @@ class Asked:
             (not traces and (self.node_list or self.as_recorded), "--node-list and --as-recorded need a CSV of tasks"),
             (self.nodes and not generated, "--nodes is the size of a generator's cluster, and none is named"),
             (self.demand and not drawn, "--demand is for generators, and for tasks drawn from a trace"),
-            (self.workloads and not self.cluster and (self.kubeconfig or self.context), _LIVE_ONLY),
+            (self.workloads and not self.cluster and (self.kubeconfig or self.context or self.namespace), _LIVE_ONLY),
         ):
             if wrong:
                 raise UserError(problem)
 
 
-_LIVE_ONLY = "--kubeconfig and --context are for the cluster's own pods, so name no workload with them"
+_LIVE_ONLY = "--kubeconfig, --context and -n are for the cluster's own pods, so name no workload with them"
 
 
 def candidate(name: str) -> Candidate:
@@ -74,7 +75,7 @@ def plan(asked: Asked, chosen: list[Candidate], report: Progress) -> list[tuple[
     ]
     if asked.cluster or not asked.workloads:
         inputs = load_inputs(asked.cluster, None, asked.kubeconfig, asked.context, report)
-        scenario, document = placed_anew(inputs.snapshot), inputs.snapshot.configuration
+        scenario, document = placed_anew(inputs.snapshot, asked.namespace), inputs.snapshot.configuration
         in_use = Candidate("in-use", inputs.configuration_source, document) if document else DEFAULT
         notes = [f"The configuration in use is taken to be {inputs.configuration_source}.", *inputs.notes]
         planned.append((scenario._replace(notes=[*notes, *scenario.notes]), _candidates(in_use, chosen, BASELINES)))
@@ -127,10 +128,3 @@ def check_writable(paths: Sequence[Path]) -> None:
     for path in paths:
         if path.is_dir() or not path.parent.is_dir():
             raise UserError(f"{path}: cannot be written: {'it is a' if path.is_dir() else 'there is no such'} folder")
-
-
-def write(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"{path}: cannot be written: {error.strerror}") from None

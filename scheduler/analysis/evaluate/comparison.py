@@ -1,36 +1,18 @@
 """Each configuration on the same workloads and seeds, side by side."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import Any
 
 from scheduler.analysis.evaluate.configurations import Candidate
-from scheduler.analysis.evaluate.figures import Figure
+from scheduler.analysis.evaluate.figures import Figure, Readings
 from scheduler.analysis.evaluate.replay import Replay, Run
+from scheduler.analysis.evaluate.spread import Spread
 from scheduler.analysis.evaluate.workload import Scenario
 from scheduler.analysis.services import host_label_of
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import NODE
 from scheduler.objects.node import HOST_LABEL
-
-
-class Spread(NamedTuple):
-    """One figure's values, by seed."""
-
-    values: list[float]
-
-    @property
-    def mean(self) -> float:
-        return fmean(self.values)
-
-    @property
-    def deviation(self) -> float:
-        return stdev(self.values) if len(self.values) > 1 else 0.0
-
-    def __str__(self) -> str:
-        digits = 0 if self.mean >= 100 or len({*self.values, round(self.mean)}) == 1 else 1
-        return f"{self.mean:,.{digits}f}" + (f" ±{self.deviation:,.{digits}f}" if self.deviation else "")
 
 
 @dataclass(frozen=True)
@@ -56,19 +38,24 @@ class Comparison:
 
     @property
     def summary(self) -> str:
-        when = f"over the last {1 - self.averaged_from:.0%} of the arrivals" if self.averaged_from < 1 else "at the end"
-        seeds = f"mean ± standard deviation of {len(self.seeds)} seeds" if len(self.seeds) > 1 else "of one seed"
+        span = f"the last {1 - self.averaged_from:.0%} of the" if self.averaged_from else "all the"
+        when = f"averaged over {span} arrivals" if self.averaged_from < 1 else "at the end"
+        seeds = f"mean ± standard deviation of {len(self.seeds)} seeds" if len(self.seeds) > 1 else "one seed"
         return f"{self.scenario.about} Nodes: {self.nodes:,}. Pods: {self.pods}. Figures are {when}: {seeds}."
 
-    def spread(self, figure: Figure, name: str) -> Spread:
-        return Spread([run.readings.get(figure, 0.0) for run in self.runs[name]])
+    def spreads(self, figure: Figure) -> dict[str, Spread]:
+        """By configuration."""
+        return {name: _spread(figure, (run.readings for run in runs)) for name, runs in self.runs.items()}
 
-    def timeline(self, figure: Figure, name: str) -> list[Spread]:
-        steps = zip(*(run.timeline for run in self.runs[name]), strict=True)
-        return [Spread([readings.get(figure, 0.0) for readings in step]) for step in steps]
+    def timelines(self, figure: Figure) -> dict[str, list[Spread]]:
+        """By configuration, then by step."""
+        return {
+            name: [_spread(figure, step) for step in zip(*(run.timeline for run in runs), strict=True)]
+            for name, runs in self.runs.items()
+        }
 
     def rows(self) -> list[list[str]]:
-        return [[figure.title, *(str(self.spread(figure, name)) for name in self.runs)] for figure in self.figures]
+        return [[figure.title, *map(str, self.spreads(figure).values())] for figure in self.figures]
 
     def as_json(self) -> dict[str, Any]:
         def figure(spread: Spread) -> dict[str, Any]:
@@ -80,10 +67,14 @@ class Comparison:
             "pods": figure(self.pods),
             "seeds": list(self.seeds),
             "configurations": {
-                name: {each.key: figure(self.spread(each, name)) for each in self.figures} for name in self.runs
+                name: {each.key: figure(self.spreads(each)[name]) for each in self.figures} for name in self.runs
             },
             "notes": self.notes,
         }
+
+
+def _spread(figure: Figure, by_seed: Iterable[Readings]) -> Spread:
+    return Spread([readings.get(figure, 0.0) for readings in by_seed])
 
 
 def compare(

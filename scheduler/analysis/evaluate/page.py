@@ -1,11 +1,12 @@
-"""The comparisons as one HTML page, which has no script and loads nothing."""
+"""The comparisons as one HTML page, which has no script and loads nothing, or in short as one SVG."""
 
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from scheduler.analysis.evaluate import figures
-from scheduler.analysis.evaluate.charts import COLOURS, add, bars, lines
+from scheduler.analysis.evaluate.charts import COLOURS, add, bars, lines, sheet
 from scheduler.analysis.evaluate.comparison import Comparison
+from scheduler.analysis.evaluate.figures import Figure
 
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1f2328; background: #fff; max-width: 1260px; margin: 2em auto;
@@ -39,6 +40,19 @@ def page(comparisons: Sequence[Comparison]) -> str:
     return f"<!doctype html>\n{tostring(html, encoding='unicode', method='html')}\n"
 
 
+def overview(comparisons: Sequence[Comparison]) -> str:
+    rows = [(each.scenario.name, _bars(each, [_main_figure(each), figures.WAITING])) for each in comparisons]
+    return sheet(_TITLE, rows)
+
+
+def _main_figure(comparison: Comparison) -> Figure:
+    measured = comparison.figures
+    idle = [figure for figure in measured if figure.key.startswith(figures.IDLE)]
+    return next(
+        each for each in (*idle, figures.ON_OVERLOADED, figures.EXPOSED, figures.NODES_USED) if each in measured
+    )
+
+
 def _section(section: Element, comparison: Comparison) -> None:
     add(section, "h2", comparison.scenario.name)
     add(section, "p", comparison.summary)
@@ -51,12 +65,17 @@ def _section(section: Element, comparison: Comparison) -> None:
         section, "p", "A bar is the mean, and each dot is one seed. Stranded room is free, but too little for the pods."
     )
     shown = [figure for figure in comparison.figures if figure != figures.PLACED]
-    add(section, "div", class_="charts").extend([bars(comparison, figure) for figure in shown])
+    add(section, "div", class_="charts").extend(_bars(comparison, shown))
     add(section, "h3", "As the pods arrive")
     add(section, "p", "A line is the mean, and its band reaches from the lowest seed to the highest.")
     _legend(add(section, "ul", class_="legend"), comparison, explained=False)
     followed = next(iter(comparison.runs.values()))[0].timeline[0]
-    add(section, "div", class_="charts").extend([lines(comparison, figure) for figure in followed])
+    charts = [lines(figure.title, list(comparison.timelines(figure).values())) for figure in followed]
+    add(section, "div", class_="charts").extend(charts)
+
+
+def _bars(comparison: Comparison, shown: Sequence[Figure]) -> list[Element]:
+    return [bars(figure.title, comparison.spreads(figure)) for figure in shown]
 
 
 def _legend(legend: Element, comparison: Comparison, explained: bool) -> None:

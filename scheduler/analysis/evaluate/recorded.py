@@ -13,18 +13,21 @@ from scheduler.objects.pod import Pod
 _TIED_TO_A_NODE = ("DaemonSet", "Node")
 
 
-def placed_anew(snapshot: Snapshot) -> Scenario:
+def placed_anew(snapshot: Snapshot, namespace: str | None = None) -> Scenario:
+    """With a namespace, the pods of the others stay where they are."""
     snapshot.require(NODE, POD)
     empty = Snapshot(snapshot.source, {key: items for key, items in snapshot.items.items() if key != key_of(POD)})
     live = [pod for pod in snapshot.objects(POD) if not pod.finished and not pod.terminating]
-    residents = [pod for pod in live if _stays(pod)]
-    arrivals = [Arrival(recreated(pod, pod.full_name)) for pod in live if not _stays(pod)]
+    moving = {pod.uid: pod for pod in live if namespace in (None, pod.namespace) and not _stays(pod)}
+    residents = [pod for pod in live if pod.node_name and pod.uid not in moving]
+    arrivals = [Arrival(recreated(pod, pod.full_name)) for pod in moving.values()]
 
     def build(seed: int) -> Workload:
         return Workload(empty, Random(seed).sample(arrivals, len(arrivals)), residents)
 
     notes = snapshot.lacking([REPLICA_SET], "the sizes of Deployments are unknown")
-    return Scenario(snapshot.source, "Its pods are placed anew, in a random order.", build, notes)
+    which = f"The pods of {namespace}" if namespace else "Its pods"
+    return Scenario(snapshot.source, f"{which} are placed anew, in a random order.", build, notes)
 
 
 def recreated(pod: Pod, uid: str) -> Pod:

@@ -99,8 +99,10 @@ def fill(mix: Mix, machines: Sequence[Machine], demand: float, random: Random) -
     smallest = min(filter(None, map(size, mix)), default=left + 1)
     drawn: list[Task] = []
     stream = draws(mix, random)
+    topping_up = False  # The last gap may take many draws to close, and must not bring in more tasks of no size.
     while left >= smallest:
-        if size(task := next(stream)) <= left:
+        topping_up |= size(task := next(stream)) > left
+        if size(task) <= left and (size(task) or not topping_up):
             drawn.append(task)
             left -= size(task)
         if len(drawn) > MAX_PODS:

@@ -20,7 +20,7 @@ def command(
     workloads: Annotated[
         list[str] | None,
         Argument(
-            metavar="[WORKLOAD]...",
+            metavar="WORKLOAD",
             help="A CSV file of tasks, or a generator: services, tokens, load, gpu-jobs, gpu-tainted, gpu-churn, "
             "gpu-inference or gpu-random. With none, the cluster's own pods.",
         ),
@@ -48,22 +48,27 @@ def command(
         ),
     ] = None,
     seeds: Annotated[int, Option(min=1, max=1000, metavar="N", help="How many seeds to run.")] = 5,
-    first_seed: Annotated[int, Option(min=0, metavar="N")] = 1,
+    first_seed: Annotated[int, Option(min=0, metavar="N", help="Seeds count up from this one.")] = 1,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write a page with charts.")] = None,
     chart: Annotated[Path | None, Option(metavar="FILE", help="Also write the main figures as one SVG.")] = None,
     output: Output = Format.TABLE,
+    namespace: Annotated[
+        str | None, Option("--namespace", "-n", metavar="NAME", help="Place only this namespace's pods anew.")
+    ] = None,
     cluster: ClusterFiles = None,
     kubeconfig: Kubeconfig = None,
     context: Context = None,
 ) -> None:
     """Compare how configurations would place a workload."""
-    from scheduler.analysis.evaluate.charts import overview
     from scheduler.analysis.evaluate.comparison import compare
-    from scheduler.analysis.evaluate.page import page
+    from scheduler.analysis.evaluate.page import overview, page
     from scheduler.cli import evaluation
+    from scheduler.cli.files import write_file
     from scheduler.cli.progress import progress
 
-    asked = evaluation.Asked(workloads or [], node_list, as_recorded, nodes, demand, cluster, kubeconfig, context)
+    asked = evaluation.Asked(
+        workloads or [], node_list, as_recorded, nodes, demand, cluster, kubeconfig, context, namespace
+    )
     files = [(path, render) for path, render in ((html, page), (chart, overview)) if path]
     evaluation.check_writable([path for path, _ in files])
     with progress("Reading") as report:
@@ -72,6 +77,7 @@ def command(
             compare(scenario, candidates, range(first_seed, first_seed + seeds), report)
             for scenario, candidates in evaluation.plan(asked, chosen, report)
         ]
-    evaluation.show(comparisons, output)
+    if Path("-") not in (html, chart):
+        evaluation.show(comparisons, output)
     for path, render in files:
-        evaluation.write(path, render(comparisons))
+        write_file(path, render(comparisons).encode())
