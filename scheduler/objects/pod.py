@@ -48,6 +48,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False, kw_only=True):
     """Empty while pending. In the ledger, a pod that only holds room has the node of its hold."""
     priority: int
     may_preempt: bool
+    grace_seconds: int
     gates: tuple[str, ...]
     requests: Requests
     node_selector: Labels

@@ -62,6 +62,7 @@ class _Spec(Wire):
     node_name: str = ""
     priority: int = 0
     preemption_policy: str = ""
+    termination_grace_period_seconds: int = 30
     scheduling_gates: tuple[_Named, ...] = ()
     node_selector: Raw = ABSENT
     affinity: Raw = ABSENT
@@ -132,6 +133,7 @@ def build_pod(wire: WirePod) -> Pod:
         node_name=intern(spec.node_name),
         priority=spec.priority,
         may_preempt=spec.preemption_policy != "Never",
+        grace_seconds=spec.termination_grace_period_seconds,
         gates=tuple([gate.name for gate in spec.scheduling_gates]),
         requests=_requests(spec, status, conditions.get("PodResizePending", _NO_CONDITION).reason == "Infeasible"),
         node_selector=read_labels(spec.node_selector),

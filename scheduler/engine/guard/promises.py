@@ -58,6 +58,6 @@ class Promises:
             leaving = [pod for pod in neighbours if pod.makes_way_for(held.priority)]
             # A standby may see the nomination before it can tell which pods are the victims.
             victims = leaving or [pod for pod in neighbours if pod.priority < held.priority]
-            grace = min(max((30 for pod in victims), default=0), LONGEST_GRACE_SECONDS)
+            grace = min(max((pod.grace_seconds for pod in victims), default=0), LONGEST_GRACE_SECONDS)
             defence = self._nominations[held.uid] = _Defence(held.node_name, self._state.now() + grace + MARGIN_SECONDS)
         return defence
