@@ -60,4 +60,5 @@ def _member_of(pod: Pod) -> tuple[Gang, ...]:
 
 
 def _staying_in(pod: Pod) -> tuple[Gang, ...]:
-    return () if pod.terminating or pod.preempted else _member_of(pod)
+    # The guard's stand-in names no scheduler. Its pod has an entry of its own, and must not count twice.
+    return () if pod.terminating or pod.preempted or not pod.scheduler_name else _member_of(pod)

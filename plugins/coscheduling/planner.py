@@ -10,6 +10,9 @@ from scheduler.framework import UNSCHEDULABLE, Cycle, GroupPlan, LongTrial, Step
 from scheduler.objects.pod import Pod, Waiting
 from scheduler.objects.pod_group import PodGroup
 from scheduler.objects.resources import CPU, MEMORY, is_extended
+from scheduler.objects.text import clipped, printable
+
+_LONGEST_LABEL_KEY = 317
 
 
 class Planner:
@@ -64,7 +67,7 @@ class Planner:
             )
         if not required:
             return [*wanted.with_room, None], [None]
-        self._obstacle = f"no one {required} has room for them."
+        self._obstacle = f"no one {clipped(printable(required), _LONGEST_LABEL_KEY)} has room for them."
         return [*wanted.with_room, *must.with_room], must.large_enough
 
     def _first(

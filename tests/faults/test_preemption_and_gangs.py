@@ -3,7 +3,8 @@ import pytest
 from benchmarks.own_features import install_pod_groups
 from scheduler.sandbox.manifests import node, pod, priority_class
 from scheduler.sandbox.waiting import wait_for
-from tests.support.pods import wait_until_all_bound, wait_until_bound
+from tests.faults.proxy import watch_of
+from tests.support.pods import wait_for_event, wait_until_all_bound, wait_until_bound
 from tests.support.rules import gang
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -29,6 +30,20 @@ def test_a_slow_deletion_is_sent_once_while_other_pods_come_and_go(cluster, prox
     slow.end()
     cluster.delete("Pod", "victim")
     assert wait_until_bound(cluster, "h") == "n1"
+
+
+def test_a_victim_that_goes_just_before_its_deletion_arrives_is_a_success(cluster, proxy, preempt):
+    late = proxy.hold(f"DELETE {PODS}/victim")
+    ballast = preempt()
+    late.wait_until_hit()
+    behind = proxy.stall(watch_of("pods"))
+    cluster.delete("Pod", "victim")
+    late.end()
+    wait_for_event(cluster, "victim", "Preempted")
+    assert [exchange.status for exchange in proxy.seen("DELETE")] == [404]
+    behind.end()
+    assert wait_until_bound(cluster, "h") == "n1"
+    assert ballast.metric("scheduler_schedule_attempts_total", result="error") == 0
 
 
 def test_a_late_deletion_spares_the_pod_that_took_the_victims_name(cluster, proxy, preempt):

@@ -6,6 +6,7 @@ from scheduler.framework import ApiCall, BindResult, CreateBinding, PreBind, Req
 from scheduler.objects.pod_group import POD_GROUP_LABEL
 from scheduler.sandbox.manifests import node, pod
 from tests.engine.world import World, profile_with
+from tests.guard.decisions import propose
 from tests.support.rules import READY, TERMINATING, affinity, gang, member, pod_group
 
 HIGH = {"priority": 10}
@@ -48,6 +49,19 @@ def test_a_gated_or_terminating_member_does_not_count(fields):
     assert world.bound == {}
     assert world.status("g-0").waiting.reason == "WaitingForGang"
     assert len(world.delete("Pod", "g-1").put(member("g", 1, metadata={"uid": "new"})).run().bound) == 2
+
+
+def test_a_running_member_that_is_terminating_does_not_count():
+    leaving = member("g", 0, node="n0", metadata=TERMINATING)
+    world = World(*slots(2), pod_group("g", 2), leaving, member("g", 1), member("g", 2)).run()
+    assert world.bound == {}
+    assert len(world.delete("Pod", "g-0").run().bound) == 2
+
+
+def test_a_member_that_somebody_is_binding_by_hand_does_not_count_twice():
+    world = World(*slots(2), pod_group("g", 2), member("g", 0))
+    propose(world, "g-0", "n0")
+    assert world.run().bound == {}
 
 
 def test_members_wait_for_their_pod_group():

@@ -95,3 +95,11 @@ ODD_NODES = _METADATA | {
     "a new kind of taint": {"spec": {"taints": [{"key": "a", "effect": "Novel"}]}},
     "odd images": {"status": {"images": [{"names": None}, {"names": [IMAGE, CONTROL], "sizeBytes": 2**63 - 1}]}},
 }
+
+ODD_POD_GROUPS = _METADATA | {
+    "the largest minimum": {"spec": {"minMember": 2**31 - 1}},
+    "a negative minimum": {"spec": {"minMember": -1}},
+    "no spec": {"spec": None},
+    "an odd required topology": {"metadata": {"annotations": {"ballast/topology-required": CONTROL * 10_000}}},
+    "an odd preferred topology": {"metadata": {"annotations": {"ballast/topology-preferred": CONTROL * 10_000}}},
+}

@@ -4,7 +4,15 @@ import pytest
 
 from scheduler.sandbox.manifests import merged, node, pod
 from tests.engine.world import World
-from tests.properties.odd_objects import ODD_NODES, ODD_PODS, PLACEABLE_PODS, PODS_PAST_A_LIMIT, UNPLACEABLE_PODS
+from tests.properties.odd_objects import (
+    ODD_NODES,
+    ODD_POD_GROUPS,
+    ODD_PODS,
+    PLACEABLE_PODS,
+    PODS_PAST_A_LIMIT,
+    UNPLACEABLE_PODS,
+)
+from tests.support.rules import member, pod_group
 
 
 def _plain_pods():
@@ -45,6 +53,13 @@ def test_an_odd_running_pod_is_counted_until_it_goes(oddity):
     assert list(world.bound.values()) == ["b"] * 4
     assert "late" not in world.put(pod("late", spec={"preemptionPolicy": "Never"})).run().bound
     assert world.delete("Pod", "odd").run(2).bound["late"] == "a"
+
+
+@pytest.mark.parametrize("oddity", ODD_POD_GROUPS)
+def test_pods_are_placed_beside_an_odd_gang(oddity):
+    world = World(node("a", gpus=2), merged(pod_group("g", 1), ODD_POD_GROUPS[oddity]), member("g", 0)).run(100)
+    assert "g-0" in world.bound or (world.message("g-0").isprintable() and len(world.message("g-0")) < 600)
+    assert len(world.put(*_plain_pods()).run().bound.keys() - {"g-0"}) == 4
 
 
 def test_vast_requests_never_add_up_to_room():

@@ -12,14 +12,15 @@ from hypothesis import strategies as st
 
 from scheduler.objects.decoding import decoder
 from scheduler.objects.documents import read_documents
+from scheduler.objects.duration import Duration
 from scheduler.objects.errors import UserError
 from scheduler.objects.quantity import MAX_AMOUNT, amount, format_amount, nanos
 from scheduler.objects.selectors import LabelSelector, is_label_key, is_label_value, parse_int64
 from scheduler.sandbox.client import ApiError
 from scheduler.sandbox.manifests import manifest, node
+from scheduler.service.listening import parse_address
+from tests.properties.fuzzing import seeded, soup
 from tests.support.plain_rules import selects
-
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
 _SUFFIXES = ("", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "e3", "E-4", "e+12")
 _numbers = st.from_regex(r"\+?[0-9]{0,12}(\.[0-9]{0,12})?", fullmatch=True)
@@ -39,31 +40,11 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
     max_leaves=8,
 )
-_YAML_PIECES = (
-    *(
-        "a",
-        "1",
-        "0x",
-        "0o9",
-        "1_:1",
-        "~",
-        ": ",
-        "- ",
-        "\n",
-        "  ",
-        "\t",
-        "\r\n",
-        "---\n",
-        "# ",
-        "? ",
-        "|",
-        "'",
-        '"',
-        "\\",
-    ),
-    *("[", "]", "{", "}", ", ", "&x ", "*x ", "<<: ", "=", "%YAML 1.1\n", "\ufeff", "\x00", "2024-13-45", ".inf"),
+_yaml_soup = soup(
+    *"a1~\n\t|'\"\\[]{}=\ufeff\x00",
+    *("0x", "0o9", "1_:1", ": ", "- ", "  ", "\r\n", "---\n", "# ", "? "),
+    *(", ", "&x ", "*x ", "<<: ", "%YAML 1.1\n", "2024-13-45", ".inf"),
 )
-_yaml_soup = st.lists(st.sampled_from(_YAML_PIECES), max_size=10).map("".join)
 _tagged = st.builds(
     "a: !!{} {}".format,
     st.sampled_from(("int", "float", "bool", "binary", "set", "omap", "pairs", "map", "seq", "str", "timestamp", "x")),
@@ -138,6 +119,30 @@ def test_a_formatted_amount_reads_back_the_same(resource, units, round_bits):
 def test_integers_are_read_as_go_reads_them(number, form):
     readable = form in ("{}", "{:+}") and -(2**63) <= number < 2**63
     assert parse_int64(form.format(number)) == (number if readable else None)
+
+
+@seeded
+@given(st.integers(0, 999), st.integers(0, 59), st.integers(0, 59_999))
+def test_a_duration_is_the_sum_of_its_parts(hours, minutes, millis):
+    seconds = pytest.approx(3600 * hours + 60 * minutes + millis / 1000)
+    assert Duration.parse(f"{hours}h{minutes}m{millis / 1000}s") == seconds
+    assert Duration.parse(f"{millis}ms{60 * hours + minutes}m") == seconds
+
+
+@seeded
+@given(soup(*"019.+-hmsunµe \n٣", "9" * 19, "inf"))
+def test_anything_is_a_finite_duration_or_a_value_error(text):
+    with contextlib.suppress(ValueError):
+        assert 0 <= Duration.parse(text) < float("inf")
+
+
+@seeded
+@given(soup(*":[]a.-+ 0²٣", "::1", "80", "65535", "65536"))
+def test_anything_is_an_address_with_a_port_in_range_or_a_user_error(text):
+    with contextlib.suppress(UserError):
+        host, port = parse_address(text)
+        assert host in text
+        assert 0 < port < 2**16
 
 
 @seeded
