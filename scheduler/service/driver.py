@@ -71,7 +71,7 @@ class Driver:
 
     def deleted(self, kind: Kind[Any], item: Any) -> None:
         if kind is POD:
-            self._reports.forget_status(item.uid)
+            self._reports.forget_pod(item.uid)
         self._feed(Deleted(kind, item))
 
     def following(self, kind: Kind[Any]) -> None:

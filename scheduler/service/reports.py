@@ -16,7 +16,8 @@ from scheduler.kube.pod_writes import mark_waiting
 
 WRITERS = 16
 MAX_QUEUED_EVENTS = 30_000
-MAX_REMEMBERED_WARNINGS = 10_000
+MAX_WARNED_PODS = 10_000
+MAX_WARNINGS_PER_POD = 4
 EVENT_TRIES = 10
 SERIES_UPDATE_SECONDS = 60.0
 STATUS_RETRY_SECONDS = 5.0
@@ -53,7 +54,8 @@ class Reports:
         """By pod UID, until it has been written."""
         self._due: OrderedDict[str, None] = OrderedDict()
         self._events: OrderedDict[Hashable, PodEvent] = OrderedDict()
-        self._warnings: OrderedDict[Hashable, _Series] = OrderedDict()
+        self._warnings: OrderedDict[str, dict[Hashable, _Series]] = OrderedDict()
+        """By pod UID, and then by notice."""
         self._writers = 0
         self._backoff = Backoff()
 
@@ -66,8 +68,12 @@ class Reports:
         self._make_due(status.pod.uid)
 
     def forget_status(self, uid: str) -> None:
-        """The pod is being bound, or is gone."""
+        """The pod is being bound."""
         self._latest.pop(uid, None)
+
+    def forget_pod(self, uid: str) -> None:
+        self.forget_status(uid)
+        self._warnings.pop(uid, None)
 
     def forget_statuses(self) -> None:
         """They are the next leader's to write."""
@@ -76,11 +82,11 @@ class Reports:
     def announce(self, announcement: Announce) -> None:
         pod, notice = announcement.pod, announcement.notice
         key = (pod.uid, notice)
-        if series := self._warnings.get(key):
+        if series := self._warnings.get(pod.uid, {}).get(notice):
             event = series.event
             event.count += 1
             event.last_seen = time.time_ns()
-            self._warnings.move_to_end(key)
+            self._warnings.move_to_end(pod.uid)
             if time.monotonic() < series.next_update:
                 return
             series.next_update = time.monotonic() + SERIES_UPDATE_SECONDS
@@ -88,8 +94,11 @@ class Reports:
             action, profile, related = announcement.action, announcement.profile, announcement.related
             event = PodEvent(pod, notice.warning, notice.reason, notice.note, action, profile, related)
             if notice.warning:
-                self._warnings[key] = _Series(event)
-                if len(self._warnings) > MAX_REMEMBERED_WARNINGS:
+                of_pod = self._warnings.setdefault(pod.uid, {})
+                of_pod[notice] = _Series(event)
+                if len(of_pod) > MAX_WARNINGS_PER_POD:
+                    del of_pod[next(iter(of_pod))]
+                if len(self._warnings) > MAX_WARNED_PODS:
                     self._warnings.popitem(last=False)
         if len(self._events) < MAX_QUEUED_EVENTS:
             self._events[key] = event
