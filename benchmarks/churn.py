@@ -15,8 +15,8 @@ import typer
 
 from benchmarks.contestants import resident_megabytes
 from benchmarks.novelties import Novelties, priority_classes
+from benchmarks.races import guarded
 from benchmarks.workloads import Size, node_name, numbered_node
-from scheduler.sandbox.ballast import Ballast
 from scheduler.sandbox.client import ApiError, Client
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, merged, pod
@@ -55,7 +55,7 @@ def main(
     """Print Ballast's memory each minute. Fails if it still grows in the second half."""
     with Sandbox() as sandbox:
         sandbox.create_many(priority_classes())
-        ballast = Ballast(sandbox).start()
+        ballast = guarded(sandbox).start()
         alive: deque[list[Manifest]] = deque()
         megabytes: list[float] = []
         started = time.monotonic()

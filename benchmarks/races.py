@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from enum import StrEnum, auto
+from pathlib import Path
 from typing import NamedTuple
 
 import typer
@@ -35,8 +36,10 @@ class Ending(NamedTuple):
     """By the guard."""
 
 
-def guarded(sandbox: Sandbox, config: Manifest | None = None, flags: Sequence[str] = ()) -> Ballast:
-    return Ballast(sandbox, config, [f"--guard-listen={LOOPBACK}:{free_port()}", *flags])
+def guarded(
+    sandbox: Sandbox, config: Manifest | None = None, flags: Sequence[str] = (), kubeconfig: Path | None = None
+) -> Ballast:
+    return Ballast(sandbox, config, [f"--guard-listen={LOOPBACK}:{free_port()}", *flags], kubeconfig)
 
 
 def wait_until_guarding(ballast: Ballast) -> None:

@@ -74,6 +74,22 @@ data:
     - schedulerName: ballast
 
 ---
+# Source: ballast/templates/guard/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ballast-guard
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames: [ballast-guard]
+    verbs: [get, update]
+---
 # Source: ballast/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -121,6 +137,25 @@ rules:
     resources: [events]
     verbs: [create, patch]
 ---
+# Source: ballast/templates/guard/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: ballast-guard
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: ballast-guard
+subjects:
+  - kind: ServiceAccount
+    name: ballast
+    namespace: ballast-system
+---
 # Source: ballast/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -139,6 +174,27 @@ subjects:
   - kind: ServiceAccount
     name: ballast
     namespace: ballast-system
+---
+# Source: ballast/templates/guard/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: ballast-guard
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [ballast-guard-ipv4, ballast-guard-ipv6]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [endpoints]
+    resourceNames: [ballast-guard]
+    verbs: [get, update]
 ---
 # Source: ballast/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -161,6 +217,27 @@ rules:
     resourceNames: ["ballast"]
     verbs: [get, list, watch, update]
 ---
+# Source: ballast/templates/guard/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: ballast-guard
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: ballast-guard
+subjects:
+  - kind: ServiceAccount
+    name: ballast
+    namespace: ballast-system
+
+---
 # Source: ballast/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -181,6 +258,22 @@ subjects:
     name: ballast
     namespace: ballast-system
 
+---
+# Source: ballast/templates/guard/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: ballast-guard
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+# No selector, since standbys are Ready too. The leader enters its own address.
+spec:
+  ports:
+    - {name: guard, port: 443, targetPort: 10360}
 ---
 # Source: ballast/templates/monitoring/scraping.yaml
 apiVersion: v1
@@ -288,8 +381,15 @@ spec:
             - --config=/etc/ballast/config.yaml
             - --listen=:10359
             - --log-format=json
+            - --guard-listen=[$(POD_IP)]:10360
+            - --guard-service=ballast-guard
+          env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
           ports:
             - {name: metrics, containerPort: 10359}
+            - {name: guard, containerPort: 10360}
           startupProbe:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 2
@@ -317,6 +417,72 @@ spec:
           configMap:
             name: ballast
         - {name: tmp, emptyDir: {}}
+
+---
+# Source: ballast/templates/guard/webhook.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: ballast-guard
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+webhooks:
+  - name: bindings.guard.ballast
+    admissionReviewVersions: [v1]
+    sideEffects: NoneOnDryRun
+    # Other schedulers go on without Ballast.
+    failurePolicy: Ignore
+    timeoutSeconds: 1
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [pods/binding, bindings], scope: "*"}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","ballast-system"]
+    # The leader adds caBundle, path and matchConditions.
+    clientConfig:
+      service:
+        name: ballast-guard
+        namespace: ballast-system
+
+---
+# Source: ballast/templates/guard/service.yaml
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: ballast-guard-ipv4
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+    kubernetes.io/service-name: ballast-guard
+    endpointslice.kubernetes.io/managed-by: ballast
+addressType: IPv4
+ports:
+  - {name: guard, port: 10360, protocol: TCP}
+---
+# Source: ballast/templates/guard/service.yaml
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata:
+  name: ballast-guard-ipv6
+  namespace: ballast-system
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+    kubernetes.io/service-name: ballast-guard
+    endpointslice.kubernetes.io/managed-by: ballast
+addressType: IPv6
+ports:
+  - {name: guard, port: 10360, protocol: TCP}
 
 ---
 # Source: ballast/templates/scheduler/flow-schema.yaml
@@ -347,3 +513,108 @@ spec:
           resources: [leases]
           namespaces: ["ballast-system"]
           verbs: [create, get, update]
+
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: ballast-validatingwebhookconfigurations
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [UPDATE], apiGroups: ["admissionregistration.k8s.io"], apiVersions: [v1], resources: [validatingwebhookconfigurations]}
+  matchConditions:
+    - name: this-account-only
+      expression: request.userInfo.username == 'system:serviceaccount:ballast-system:ballast'
+  validations:
+    - expression: "object.metadata.?labels == oldObject.metadata.?labels"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "object.metadata.?annotations == oldObject.metadata.?annotations"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "object.metadata.?finalizers == oldObject.metadata.?finalizers"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "size(object.webhooks) == 1"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "[object, oldObject].all(each, dyn(each.webhooks[0]).all(key, key in ['clientConfig', 'matchConditions'] || dyn(object.webhooks[0])[key] == dyn(oldObject.webhooks[0])[key]))"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+    - expression: "['name', 'namespace', 'port'].all(key, dyn(object.webhooks[0].clientConfig.service)[key] == dyn(oldObject.webhooks[0].clientConfig.service)[key])"
+      reason: Forbidden
+      message: "Ballast may change only its webhook's caBundle, path and matchConditions"
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: ballast-endpointslices
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [UPDATE], apiGroups: ["discovery.k8s.io"], apiVersions: [v1], resources: [endpointslices]}
+  matchConditions:
+    - name: this-account-only
+      expression: request.userInfo.username == 'system:serviceaccount:ballast-system:ballast'
+  validations:
+    - expression: "object.metadata.?labels == oldObject.metadata.?labels"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.metadata.?annotations == oldObject.metadata.?annotations"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.metadata.?finalizers == oldObject.metadata.?finalizers"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.?ports == oldObject.?ports"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: ballast-validatingwebhookconfigurations
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: ballast-validatingwebhookconfigurations
+  validationActions: [Deny]
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: ballast-endpointslices
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: ballast-endpointslices
+  validationActions: [Deny]

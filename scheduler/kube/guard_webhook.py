@@ -22,6 +22,8 @@ STANDALONE_NAME = "ballast-guard-standalone"
 _GROUP = "admissionregistration.k8s.io"
 _CONFIGURATIONS = f"/apis/{_GROUP}/v1/validatingwebhookconfigurations"
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
+_FAMILIES = ("ipv4", "ipv6")
+_TAKEN_OVER = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
 
 Manifest = dict[str, Any]
 
@@ -33,6 +35,14 @@ class Door(NamedTuple):
     port: int
     path: str
     certificate: bytes
+
+
+class _Address(NamedTuple):
+    """What one field of an object behind the Service should hold."""
+
+    path: str
+    field: str
+    value: list[Manifest]
 
 
 class StandaloneWebhook:
@@ -90,7 +100,7 @@ class StandaloneWebhook:
     async def withdraw(self, client: ApiClient) -> None:
         if self._written:
             unchanged = {key: self._written["metadata"][key] for key in ("uid", "resourceVersion")}
-            with _unless_taken_over():
+            with _ignoring(*_TAKEN_OVER):
                 await _send(client, "DELETE", f"{_CONFIGURATIONS}/{STANDALONE_NAME}", {"preconditions": unchanged})
 
 
@@ -102,31 +112,29 @@ class InstalledWebhook:
 
     def __init__(self, name: str, namespace: str) -> None:
         self._name, self._namespace = name, namespace
-        self._slices = f"/apis/discovery.k8s.io/v1/namespaces/{quote(namespace, safe='')}/endpointslices"
-        self._own_slice: Manifest = {}
+        self._entered: list[_Address] = []
 
     def server_name(self, host: str) -> str:
         return f"{self._name}.{self._namespace}.svc"
 
     def rights(self) -> list[Right]:
-        targets = [Right("", "validatingwebhookconfigurations", _GROUP, name=self._name)]
-        for family in ("ipv4", "ipv6"):
-            targets.append(
-                Right("", "endpointslices", "discovery.k8s.io", "", self._namespace, f"{self._name}-{family}")
-            )
+        slices = Right("", "endpointslices", "discovery.k8s.io", namespace=self._namespace)
+        targets = [
+            Right("", "validatingwebhookconfigurations", _GROUP, name=self._name),
+            Right("", "endpoints", namespace=self._namespace, name=self._name),
+            *(slices._replace(name=f"{self._name}-{family}") for family in _FAMILIES),
+        ]
         return [target._replace(verb=verb) for target in targets for verb in ("get", "update")]
 
     async def publish(self, client: ApiClient, door: Door, bypass: str) -> None:
         # The address goes first: a new certificate makes the API server drop its connections and look it up again.
-        own_family = "ipv6" if ":" in door.host else "ipv4"
-        for family in ("ipv4", "ipv6"):
-            path = self._slice_path(f"{self._name}-{family}")
-            found = await _send(client, "GET", path)
-            wanted = [{"addresses": [door.host], "conditions": {"ready": True}}] if family == own_family else []
-            if (found.get("endpoints") or []) != wanted:
-                found = await _send(client, "PUT", path, found | {"endpoints": wanted})
-            if wanted:
-                self._own_slice = found
+        self._entered = self._addresses(door)
+        for path, field, wanted in self._entered:
+            # The chart makes an Endpoints object only for the API servers that read it.
+            with _ignoring(*([HTTPStatus.NOT_FOUND] if field == "subsets" else [])):
+                found = await _send(client, "GET", path)
+                if (found.get(field) or []) != wanted:
+                    await _send(client, "PUT", path, found | {field: wanted})
         path = f"{_CONFIGURATIONS}/{quote(self._name, safe='')}"
         found = await _send(client, "GET", path)
         webhooks = [self._pointed_here(webhook, door, bypass) for webhook in found.get("webhooks", ())]
@@ -135,12 +143,21 @@ class InstalledWebhook:
 
     async def withdraw(self, client: ApiClient) -> None:
         """With no address, the API server gives up at once. With a dead one, each Binding would wait for a second."""
-        if own := self._own_slice:
-            with _unless_taken_over():
-                await _send(client, "PUT", self._slice_path(own["metadata"]["name"]), own | {"endpoints": []})
+        for path, field, ours in self._entered:
+            with _ignoring(*_TAKEN_OVER):
+                if ours and (found := await _send(client, "GET", path)).get(field) == ours:
+                    await _send(client, "PUT", path, found | {field: []})
 
-    def _slice_path(self, name: str) -> str:
-        return f"{self._slices}/{quote(name, safe='')}"
+    def _addresses(self, door: Door) -> list[_Address]:
+        scope, name = f"namespaces/{quote(self._namespace, safe='')}", quote(self._name, safe="")
+        endpoint = {"addresses": [door.host], "conditions": {"ready": True}}
+        subset = {"addresses": [{"ip": door.host}], "ports": [{"name": "guard", "port": door.port, "protocol": "TCP"}]}
+        ours = "ipv6" if ":" in door.host else "ipv4"
+        slices = f"/apis/discovery.k8s.io/v1/{scope}/endpointslices/{name}"
+        return [
+            *(_Address(f"{slices}-{each}", "endpoints", [endpoint] if each == ours else []) for each in _FAMILIES),
+            _Address(f"/api/v1/{scope}/endpoints/{name}", "subsets", [subset]),
+        ]
 
     @staticmethod
     def _pointed_here(webhook: Manifest, door: Door, bypass: str) -> Manifest:
@@ -166,11 +183,11 @@ def _unless(bypass: str) -> list[Manifest]:
 
 
 @contextlib.contextmanager
-def _unless_taken_over() -> Iterator[None]:
+def _ignoring(*statuses: int) -> Iterator[None]:
     try:
         yield
     except StatusError as error:
-        if error.status not in (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND):
+        if error.status not in statuses:
             raise
 
 

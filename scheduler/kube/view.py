@@ -23,6 +23,11 @@ class View:
         """False while pods or nodes are known to be changing unseen."""
         return self.informers[POD].current and self.informers[NODE].current
 
+    @property
+    def lag(self) -> float:
+        """For how many seconds pods or nodes may have been changing unseen."""
+        return max(self.informers[POD].lag, self.informers[NODE].lag)
+
     async def list_afresh(self) -> None:
         """Returns once a new list of every kind has been applied, with the watches running."""
         await self.stop()

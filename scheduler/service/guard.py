@@ -20,6 +20,7 @@ from scheduler.kube.binding import EPOCH
 from scheduler.kube.certificate import self_signed
 from scheduler.kube.client import JSON
 from scheduler.kube.guard_webhook import Door, Webhook
+from scheduler.kube.view import View
 from scheduler.objects.errors import UserError
 from scheduler.service.driver import Driver
 from scheduler.service.listening import listening, parse_address
@@ -27,6 +28,8 @@ from scheduler.service.metrics import Metrics
 
 # The API server takes no larger body than 3 MB, and wraps it.
 MAX_REVIEW_BYTES = 4 * 2**20
+BLIND_AFTER_SECONDS = 30.0
+"""With a view this old, the guard could refuse room that has long been free, and go on doing so."""
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +83,7 @@ _decode_review = msgspec.json.Decoder(_Review).decode
 class GuardServer:
     """A standby listens too, but nobody knows its path."""
 
-    def __init__(self, settings: GuardSettings, webhook: Webhook, driver: Driver, metrics: Metrics) -> None:
+    def __init__(self, settings: GuardSettings, webhook: Webhook, driver: Driver, view: View, metrics: Metrics) -> None:
         self.epoch = 0
         self.probe_name = f"ballast-guard-probe-{secrets.token_hex(8)}"
         self.probed = asyncio.Event()
@@ -91,6 +94,7 @@ class GuardServer:
         self.door = Door(host, port, f"/{secrets.token_hex(16)}", self._certificate.certificate)
         self._settings = settings
         self._driver = driver
+        self._view = view
         self._metrics = metrics
         self._ids = itertools.count()
         metrics.guard_enabled.set(1)
@@ -120,9 +124,10 @@ class GuardServer:
         return web.Response(body=msgspec.json.encode(review), content_type=JSON)
 
     async def _judge(self, request: _Request) -> Refusal | None:
-        pod, node, enforced = request.object.metadata, request.object.target.name, not self._settings.observe_only
+        pod, node = request.object.metadata, request.object.target.name
         epoch = pod.annotations.get(EPOCH, "")
         outdated = epoch.isdecimal() and len(epoch) < 20 and int(epoch) < self.epoch
+        enforced = not self._settings.observe_only and (outdated or self._view.lag < BLIND_AFTER_SECONDS)
         binding = Proposed(next(self._ids), request.namespace, pod.name, pod.uid, node, outdated, enforced)
         refusal = await self._driver.verdict_on(binding)
         self._metrics.count_review(refusal, enforced)

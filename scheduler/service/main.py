@@ -95,7 +95,7 @@ async def _serve(
         view = View(unfenced, engine.kinds, driver, tasks)
         duty = None
         if guard:
-            server = GuardServer(guard, webhook, driver, metrics)
+            server = GuardServer(guard, webhook, driver, view, metrics)
             await stack.enter_async_context(server.serving())
             duty = GuardDuty(server, webhook, fenced, await stack.enter_async_context(ApiClient(credentials)), metrics)
         replica = Replica(engine, driver, view, binder, reports, metrics, lease, duty)

@@ -24,12 +24,16 @@ class HelmError(Exception):
     pass
 
 
-def template(release="ballast", **values):
-    command = [program("helm"), "template", release, CHART, "--namespace", NAMESPACE, "--values", "-"]
-    done = subprocess.run(command, input=json.dumps(values), capture_output=True, text=True)
+def run_helm(*arguments, stdin=""):
+    done = subprocess.run([program("helm"), *arguments], input=stdin, capture_output=True, text=True)
     if done.returncode:
         raise HelmError(done.stderr)
     return done.stdout
+
+
+def template(release="ballast", kube_version="", **values):
+    options = ["--namespace", NAMESPACE, "--kube-version", kube_version, "--values", "-"]
+    return run_helm("template", release, CHART, *options, stdin=json.dumps(values))
 
 
 def render(*kinds, release="ballast", **values):

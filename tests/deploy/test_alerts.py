@@ -46,6 +46,27 @@ STORIES = {
         },
         {"job": "ballast"},
     ),
+    "BallastServicesExposed": (
+        {
+            f"ballast_leader{{{OURS}}}": "1x179",
+            f"ballast_leader{{{STANDBY}}}": "0x179",
+            f'ballast_audit_findings{{{OURS},risk="outage",avoidable="true"}}': "0x39 1x19 1x59 0x59",
+            f'ballast_audit_findings{{{OURS},risk="outage",avoidable="false"}}': "3x179",
+            f'ballast_audit_findings{{{STANDBY},risk="outage",avoidable="true"}}': "1x179",
+        },
+        {"job": "ballast"},
+    ),
+    "BallastGuardUnreachable": (
+        {
+            f"ballast_leader{{{OURS}}}": "1x179",
+            f"ballast_leader{{{STANDBY}}}": "0x179",
+            f"ballast_guard_enabled{{{OURS}}}": "0x59 1x119",
+            f"ballast_guard_enabled{{{STANDBY}}}": "1x179",
+            f"ballast_guard_reachable{{{OURS}}}": "0x119 1x59",
+            f"ballast_guard_reachable{{{STANDBY}}}": "0x179",
+        },
+        {"job": "ballast"},
+    ),
     "BallastBindingsFailing": (
         {
             f'ballast_bindings_total{{{OURS},result="bound"}}': "0+100x179",
@@ -119,4 +140,4 @@ def test_every_alert_has_a_story_and_a_runbook():
 
 def test_alerts_can_be_left_out_and_the_labellers_come_only_with_it():
     kept = by_name(alert_rules(provider="", disabled=["BallastPodsWaiting"]))
-    assert kept.keys() == {"BallastNoLeader", "BallastCacheStale", "BallastGangWaiting", "BallastBindingsFailing"}
+    assert kept.keys() == {alert for alert in STORIES if "Labeller" not in alert} - {"BallastPodsWaiting"}

@@ -45,7 +45,7 @@ def test_the_api_server_accepts_every_object_and_the_pods_are_restricted(cluster
 
 
 def test_the_labeller_monitoring_and_policies_are_off_by_default():
-    assert {each["metadata"]["labels"]["app.kubernetes.io/component"] for each in render()} == {"scheduler"}
+    assert {each["metadata"]["labels"]["app.kubernetes.io/component"] for each in render()} == {"scheduler", "guard"}
 
 
 def test_a_new_configuration_reaches_the_config_map_and_restarts_the_pods():

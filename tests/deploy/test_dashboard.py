@@ -6,6 +6,7 @@ import sys
 
 import urllib3
 
+from benchmarks.races import guarded
 from scheduler.sandbox.manifests import nodes_on_hosts, pod, replica_set, replicas_of
 from scheduler.sandbox.processes import LOOPBACK, Process, free_port
 from scheduler.sandbox.programs import program
@@ -53,10 +54,10 @@ def start_prometheus(cluster, jobs):
     return ask
 
 
-def test_every_query_of_the_dashboard_and_every_series_of_the_alerts_has_data(cluster, start_ballast):
+def test_every_query_of_the_dashboard_and_every_series_of_the_alerts_has_data(cluster):
     cluster.create_many(nodes_on_hosts([2, 1]))
-    election = {"leaderElection": {"leaderElect": True, "resourceNamespace": "ballast-system"}}
-    replicas = [start_ballast(election).address for _ in range(2)]
+    election = {"leaderElection": {"leaderElect": True, "resourceNamespace": "default"}}
+    replicas = [guarded(cluster, election).start().address for _ in range(2)]
     ask = start_prometheus(cluster, {"ballast": replicas, "ballast-labeller": [start_labeller(cluster)]})
     wait_for(lambda: ask("up") == [1, 1, 1], "a first scrape of all three")
 
@@ -65,6 +66,8 @@ def test_every_query_of_the_dashboard_and_every_series_of_the_alerts_has_data(cl
         cluster.create_many(replicas_of(cluster.create(replica_set(name, 30))))
         wait_until_all_bound(cluster)
         wait_for(lambda total=total: ask('sum(ballast_bindings_total{result="bound"})') == [total], "a scrape")
+    cluster.create(pod("foreign", scheduler="another"))
+    cluster.bind("foreign", "host-1-vm-1")
     cluster.create(pod("too-large", cpu=1000))
     wait_until_unschedulable(cluster, "too-large")
 

@@ -5,21 +5,14 @@ import pytest
 from scheduler.sandbox.client import ApiError, Client
 from scheduler.sandbox.manifests import HOST_LABEL, manifest, node
 from scheduler.sandbox.waiting import wait_for
+from tests.deploy.access import MERGE_PATCH, may
 from tests.deploy.helm import one, render
 from tests.support.chart import NAMESPACE
-
-MERGE_PATCH = {"Content-Type": "application/merge-patch+json"}
 
 
 @pytest.fixture
 def scheduler(cluster, ballast_token):
     return Client(cluster.url, cluster.ca_file, ballast_token)
-
-
-def may(client, verb, resource, **attributes):
-    spec = {"resourceAttributes": {"verb": verb, "resource": resource, **attributes}}
-    review = client.request("POST", "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", {"spec": spec})
-    return review["status"]["allowed"]
 
 
 def test_the_scheduler_binds_pods_and_holds_its_lease_but_has_no_wider_right(scheduler):

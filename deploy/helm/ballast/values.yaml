@@ -51,6 +51,14 @@ extraVolumeMounts: []
 # More ClusterRole rules, for plugins that watch other kinds.
 extraRules: []
 
+# A webhook that keeps other schedulers from racing with Ballast for the same room. See docs/guarantees.md.
+guard:
+  enabled: true
+  # Counts and logs what it would refuse, and admits it.
+  observeOnly: false
+  # The API server must be able to reach this port of the pods.
+  port: 10360
+
 flowSchema:
   # Keeps lease renewals from queueing behind Bindings in the API server.
   enabled: true

@@ -53,6 +53,16 @@
   annotations:
     summary: Over a tenth of Ballast's Bindings are refused or get no answer.
 
+- alert: BallastGuardUnreachable
+  expr: >-
+    max by (job) (ballast_guard_reachable{ {{- $job -}} }
+    and on (instance) ballast_guard_enabled{ {{- $job -}} } == 1
+    and on (instance) ballast_leader{ {{- $job -}} } == 1) == 0
+  for: 5m
+  labels: {severity: warning}
+  annotations:
+    summary: The API server does not call the binding guard, so another scheduler and Ballast can overfill a node.
+
 - alert: BallastLabellerDown
   expr: absent(ballast_labeller_inventory_age_seconds{ {{- $labeller -}} })
   for: 10m

@@ -63,20 +63,31 @@ spec:
             - --config=/etc/ballast/config.yaml
             - --listen=:10359
             - --log-format={{ .Values.logFormat }}
+            {{- if .Values.guard.enabled }}
+            - --guard-listen=[$(POD_IP)]:{{ .Values.guard.port }}
+            - --guard-service={{ include "ballast.guard.name" . }}
+            {{- if .Values.guard.observeOnly }}
+            - --guard-observe-only
+            {{- end }}
+            {{- end }}
             {{- with .Values.extraArgs }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- if or .Values.plugins.packages .Values.extraEnv }}
           env:
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {fieldPath: status.podIP}
             {{- if .Values.plugins.packages }}
             - {name: PYTHONPATH, value: /opt/plugins}
             {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
-          {{- end }}
           ports:
             - {name: metrics, containerPort: 10359}
+            {{- if .Values.guard.enabled }}
+            - {name: guard, containerPort: {{ .Values.guard.port }}}
+            {{- end }}
           {{- include "ballast.probes" . | nindent 10 }}
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
