@@ -80,7 +80,7 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
         hosts = view.nodes.label(self.args.host_label)
         yield _UNKNOWN_HOST, hosts.codes[rows] == 0
         if (siblings := siblings_of(shape.pod, view)) is not None:
-            yield _SIBLING_THERE, hosts.in_domain(view.count(siblings.pods), rows) > 0
+            yield _SIBLING_THERE, hosts.in_domain(siblings.per_row(view), rows) > 0
 
     def could_help(self, shape: Requiring, change: Change, view: View) -> bool:
         if change.kind is not POD:
@@ -95,7 +95,7 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
 
     def score(self, shape: Spreading, view: View, rows: Rows) -> Scores:
         """Several counts in order of rank, folded into one number. Lower is better."""
-        on_node = view.count(shape.siblings.pods)
+        on_node = shape.siblings.per_row(view)
         on_host = self._on_host(on_node, view, rows)
         if shape.loosely:
             return np.maximum(on_host + 1 - self._half(shape.siblings, view), 0)
@@ -119,7 +119,7 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
         if (shape := self.pre_score(cycle.pod, view)) is None:
             return None
         hosts = view.nodes.label(self.args.host_label)
-        on_node = view.count(shape.siblings.pods)
+        on_node = shape.siblings.per_row(view)
         per_host, code = hosts.totals(on_node), hosts.codes[row]
         if (per_host[code] if code else on_node[row]) < (self._half(shape.siblings, view) if shape.loosely else 1):
             return None
@@ -144,5 +144,5 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
     @staticmethod
     def _half(siblings: Siblings, view: View) -> int:
         """Half of the desired replicas, rounded up. With no controller to say, those placed so far and this one."""
-        desired = siblings.desired or int(view.count(siblings.pods).sum()) + 1
+        desired = siblings.desired or int(siblings.per_row(view).sum()) + 1
         return (desired + 1) // 2

@@ -56,7 +56,6 @@ class Pulls(NamedTuple):
 class InterPodAffinity(Filter[Rules], Score[Pulls]):
     Args = InterPodAffinityArgs
     args: InterPodAffinityArgs
-    tier = Tier.PREFERENCES
     default_weight = 2
 
     def filter_shape(self, pod: Pod) -> Rules:
@@ -99,6 +98,12 @@ class InterPodAffinity(Filter[Rules], Score[Pulls]):
         about = view.tracker(RunningTerms).about(Identity(pod.namespace, pod.labels))
         running = tuple([(each, pull) for each in about if (pull := self._pull(each.term))])
         return Pulls(own, running) if own or running else None
+
+    def parts(self, shape: Pulls) -> list[Pulls]:
+        return [part for part in (Pulls(shape.own, ()), Pulls((), shape.running)) if any(part)]
+
+    def tier_of(self, shape: Pulls) -> Tier:
+        return Tier.PREFERENCES if shape.own else Tier.NEIGHBOURS
 
     def _pull(self, term: Term) -> int:
         if term.weight is None:

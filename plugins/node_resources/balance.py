@@ -4,6 +4,7 @@ import numpy as np
 
 from plugins.node_resources.arguments import BalanceArgs
 from scheduler.framework import MAX_SCORE, Rows, Scope, Score, Scores, View
+from scheduler.framework.accelerators import is_plentiful
 from scheduler.objects.pod import Pod
 from scheduler.objects.resources import CPU, MEMORY, is_extended, is_scalar
 
@@ -17,7 +18,9 @@ class NodeResourcesBalancedAllocation(Score[Wanted]):
 
     def pre_score(self, pod: Pod, view: View) -> Wanted | None:
         amounts = pod.requests.amounts
-        names = [each.name for each in self.args.resources] or [CPU, MEMORY, *filter(is_extended, amounts)]
+        # One of a thousand tokens is a share that never grows, and evening CPU and memory out with it means nothing.
+        scarce = (name for name in amounts if is_extended(name) and not is_plentiful(name, amounts[name], view))
+        names = [each.name for each in self.args.resources] or [CPU, MEMORY, *scarce]
         wanted = tuple([(name, amounts.get(name, 0)) for name in names if name in amounts or not is_scalar(name)])
         # A pod that asks for nothing changes no node's balance, and all such pods would herd on the best balanced one.
         return wanted if any(name in amounts for name in names) else None

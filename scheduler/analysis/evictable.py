@@ -6,7 +6,7 @@ from plugins.extenders import Extenders
 from plugins.host_spread.plugin import MODE_ANNOTATION
 from plugins.host_spread.siblings import siblings_of
 from scheduler.analysis.kinds import TEMPLATED
-from scheduler.analysis.services import wanted_replicas
+from scheduler.analysis.services import wanted_replicas, workload_of
 from scheduler.analysis.simulation import Simulation
 from scheduler.framework.workloads import controller_of
 from scheduler.objects.kinds import DISRUPTION_BUDGET, POD
@@ -69,7 +69,8 @@ def _unsettled(pod: Pod, simulation: Simulation) -> str:
     members = list(view.members(siblings.all_revisions or siblings.pods)) if siblings else [pod]
     # By the snapshot, since the moves that are planned so far have left their pods not yet Ready.
     ready = sum(bool((now := snapshot.get(POD, each.name, each.namespace)) and now.ready) for each in members)
-    rolling = siblings is not None and siblings.all_revisions is not None and len({p.owner for p in members}) > 1
+    deployment = [each for each in members if workload_of(each, view) == workload_of(pod, view)]
+    rolling = len({each.owner for each in deployment}) > 1
     if rolling or ready < max(len(members), wanted_replicas(members, view)):
         return "must wait until all the replicas are Ready, and any rollout is over"
     return ""

@@ -19,12 +19,17 @@ def units_per_node(resource: str, view: View) -> float:
     return float(units.sum(dtype=np.float64) / max(np.count_nonzero(units), 1))
 
 
+def is_plentiful(resource: str, amount: float, view: View) -> bool:
+    return units_per_node(resource, view) >= _PLENTY * amount
+
+
 def is_accelerator(resource: str, amount: float, view: View) -> bool:
     """Whether pods that ask for this much of it want a device, such as a GPU, and not one of many access tokens."""
-    if not is_extended(resource) or not 0 < (units := units_per_node(resource, view)) < _PLENTY * amount:
+    if not is_extended(resource) or is_plentiful(resource, amount, view):
         return False
     having = np.count_nonzero(view.nodes.allocatable[resource])
-    return bool(units <= _MOST_DEVICES * amount or having < _NEARLY_ALL * len(view.nodes.rows))
+    few = units_per_node(resource, view) <= _MOST_DEVICES * amount
+    return bool(having and (few or having < _NEARLY_ALL * len(view.nodes.rows)))
 
 
 def uses_accelerators(pod: Pod, view: View) -> bool:

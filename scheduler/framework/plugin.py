@@ -165,6 +165,10 @@ class Score(Plugin, ABC, Generic[ScoreShape]):
         """From the raw scores of the nodes in the running to 0..100, where higher is better. Leave `raw` unchanged."""
         return raw
 
+    def parts(self, shape: ScoreShape) -> Iterable[ScoreShape]:
+        """Where tiers are on, a shape may be scored in parts, each in a tier of its own."""
+        return (shape,)
+
     def tier_of(self, shape: ScoreShape) -> Tier:
         return self.tier
 

@@ -51,6 +51,8 @@ class Tier(IntEnum):
     PREFERENCES = 10
     """What the pod itself asks for."""
     SPREADING = 20
+    NEIGHBOURS = 25
+    """What running pods would like of the newcomer. Below spreading, or one client could draw every replica to it."""
     STRANDING = 30
     DEFAULT_SPREADING = 40
     """Below stranding, or it would put each GPU replica on a node of its own."""

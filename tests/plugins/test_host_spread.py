@@ -1,4 +1,5 @@
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -14,7 +15,7 @@ from scheduler.sandbox.manifests import (
     replicas_of,
 )
 from tests.engine.world import World, profile_with
-from tests.support.rules import PREFERRED, TERMINATING, taint
+from tests.support.rules import PREFERRED, TERMINATING, taint, term
 
 REQUIRE = {"ballast/host-spread": "required"}
 
@@ -22,6 +23,10 @@ REQUIRE = {"ballast/host-spread": "required"}
 def service_of(replicas, name="web", **fields):
     owner = replica_set(name, replicas, pod(name, **fields))
     return [owner, *replicas_of(owner)]
+
+
+def preference(app):
+    return {"weight": 100, "podAffinityTerm": term({"app": app})}
 
 
 def per_host(world):
@@ -124,3 +129,26 @@ def test_the_pods_own_preference_comes_first():
 
 def test_nothing_is_said_when_every_host_has_a_replica():
     assert World(*nodes_on_hosts([2, 2]), *service_of(3)).run().notices("web-2", "SharedHost") == []
+
+
+@pytest.mark.parametrize("own_terms", [{}, {"podAntiAffinity": {PREFERRED: [preference("other")]}}])
+def test_a_clients_affinity_draws_one_replica_and_no_more(own_terms):
+    client = pod("client", node="host-1-vm-2", spec={"affinity": {"podAffinity": {PREFERRED: [preference("db")]}}})
+    replicas = service_of(3, "db", labels={"app": "db"}, spec={"affinity": own_terms})
+    world = World(*nodes_on_hosts([3, 3, 3]), client, *replicas).run()
+    assert per_host(world) == [1, 1, 1]
+    assert world.bound["db-0"] == "host-1-vm-2"
+
+
+@pytest.mark.parametrize("annotations", [{}, REQUIRE])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_deployment_in_a_spread_group_ends_a_rolling_update_even(seed, annotations):
+    def revision(name):
+        labels = {"app": "web", "pod-template-hash": name, "ballast/spread-group": "web"}
+        return service_of(3, name, labels=labels, annotations=annotations)
+
+    old, new = revision("old"), revision("new")
+    world = World(*nodes_on_hosts([4, 4, 4]), *old, new[0], seed=seed).run()
+    for arriving, leaving in zip(new[1:], Random(seed).sample(range(3), 3), strict=True):
+        world.put(arriving).run().delete("Pod", f"old-{leaving}")
+    assert len({world.bound[f"new-{n}"].rsplit("-vm-", 1)[0] for n in range(3)}) == 3

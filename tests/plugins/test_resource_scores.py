@@ -29,3 +29,8 @@ def test_placeholders_beyond_a_nodes_size_count_as_full_use():
     idlers = [pod(f"idle-{n}", None, None, node="n") for n in range(12)]
     world = World(node("n", 1), *idlers, profile=fit(type="MostAllocated", resources=[{"name": "cpu"}]))
     assert world.scores(pod("p", None, None), "NodeResourcesFit") == {"n": 100}
+
+
+def test_one_of_a_thousand_tokens_does_not_sway_balance():
+    world = World(node("a", gpus=1000), node("b", gpus=1000), pod("busy", 4, "4Gi", node="b"))
+    assert world.scores(pod("p", 2, "8Gi", gpus=1), BALANCE) == world.scores(pod("p", 2, "8Gi"), BALANCE)
