@@ -7,7 +7,7 @@ from scheduler.engine.eviction import preempt
 from scheduler.engine.group_attempt import GroupAttempt
 from scheduler.engine.outcome import Outcome
 from scheduler.engine.state import State
-from scheduler.framework import Cycle, Remedy, Steps
+from scheduler.framework import Cycle, Remedy, Rows, Steps
 
 
 def attempt(state: State, entry: Entry) -> Steps[None]:
@@ -28,15 +28,13 @@ def _schedule(outcome: Outcome) -> Steps[None]:
 
     cycle = Cycle(profile, pod, view, state.random)
     nominated = state.held_node(pod.uid)
-    if not nominated and state.queue.anyone_parked and (blocked := state.queue.hopeless(cycle.shape_key())):
-        return outcome.parked(cycle.shape_key(), blocked)
+    if not nominated and state.queue.anyone_parked and (alike := state.queue.hopeless(cycle.shape_key())):
+        return outcome.parked(alike.key, alike.blocked)
     if cycle.reviews and not outcome.enter_slow_lane():
         return None
 
     outcome.enter("Filter")
-    rows = (yield from cycle.approved(view.nodes.rows_named(nominated))) if nominated else view.nodes.rows[:0]
-    if not len(rows):
-        rows = yield from cycle.approved()
+    rows = yield from _candidates(cycle, nominated)
     if not len(rows):
         return (yield from _fits_nowhere(outcome, cycle))
 
@@ -44,6 +42,18 @@ def _schedule(outcome: Outcome) -> Steps[None]:
     binding = Binding(outcome, cycle)
     if binding.hold(cycle.choose(rows)) and (yield from binding.prepare()) and binding.may_go_alone():
         yield from binding.send()
+
+
+def _candidates(cycle: Cycle, nominated: str) -> Steps[Rows]:
+    """The pod's nominated node, or else room that nobody holds, or else room that a lower priority holds."""
+    if nominated and len(rows := (yield from cycle.approved(cycle.view.nodes.rows_named(nominated)))):
+        return rows
+    if cycle.lesser_holds():
+        cycle.takes_held_room = False
+        if len(rows := (yield from cycle.approved())):
+            return rows
+        cycle.takes_held_room = True
+    return (yield from cycle.approved())
 
 
 def _fits_nowhere(outcome: Outcome, cycle: Cycle) -> Steps[None]:
@@ -58,5 +68,5 @@ def _fits_nowhere(outcome: Outcome, cycle: Cycle) -> Steps[None]:
         outcome.victims = sum(not victim.preempted for victim in remedy.victims)
     blocked = no_fit(cycle, diagnosis, remedy)
     state.nominate(pod, remedy.node)
-    outcome.parked(pod.uid if remedy.node else cycle.shape_key(), blocked)
+    outcome.parked(pod.uid if remedy.node else cycle.failure_key(diagnosis), blocked)
     preempt(state, [outcome.entry], remedy.victims)

@@ -30,6 +30,7 @@ class Binding:
             with cycle.own_room():
                 self._notices = [notice for each in cycle.profile.remarks if (notice := each.remark(cycle, row))]
             reserved = cycle.reserve(row)
+        cycle.takes_held_room = True  # Against whoever is nominated here while the pod waits.
         if isinstance(reserved, str):
             return self._refuse(reserved)
         self._held = replace(cycle.pod, node_name=cycle.view.nodes.names[row], reserved=reserved)

@@ -39,7 +39,8 @@ def no_fit(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Blocked:
     for (plugin, _), nodes in diagnosis.first_causes.items():
         blame[plugin.name] += nodes
     cause = max(blame, key=blame.__getitem__, default="NoNodes")
-    return Blocked(Waiting(UNSCHEDULABLE, f"{diagnosis.message()} {remedy.note}".rstrip()), cause, tests)
+    waiting = Waiting(UNSCHEDULABLE, f"{diagnosis.message()} {remedy.note}".rstrip())
+    return Blocked(waiting, cause, tests, shape=None if remedy.node else cycle.shape_key())
 
 
 def unconditionally(triggers: Iterable[Trigger]) -> Tests:

@@ -50,6 +50,8 @@ class Blocked:
     shows_hold: bool = True
     """Whether a soft hold appears as the pod's nominated node."""
     retry_in: float | None = None
+    shape: Hashable = None
+    """Of the pod that was tried. Another of this shape need not be."""
 
 
 @dataclass(eq=False, slots=True)

@@ -38,6 +38,8 @@ class Queue:
         """Those backing off that may go early."""
         self._rest_ends = 0.0
         self._parked: dict[Hashable, Parked] = {}
+        self._hopeless: dict[Hashable, Parked] = {}
+        """Those that are asleep, by the shape of the pod that was last tried."""
         self._parked_until: Heap[Parked] = Heap()
         self._asleep: dict[Trigger, dict[Parked, None]] = {}
         self._arrivals: Counter[tuple[str, str]] = Counter()
@@ -135,12 +137,11 @@ class Queue:
 
     @property
     def anyone_parked(self) -> bool:
-        return bool(self._parked)
+        return bool(self._hopeless)
 
-    def hopeless(self, key: Hashable) -> Blocked | None:
-        """Why pods with this key fit nowhere, if nothing that could help has happened since one was tried."""
-        parked = self._parked.get(key)
-        return parked.blocked if parked is not None and parked.scout is None else None
+    def hopeless(self, shape: Hashable) -> Parked | None:
+        """Where a pod of this shape is parked, if nothing that could help has happened since it was tried."""
+        return self._hopeless.get(shape)
 
     def park(self, entry: Entry, key: Hashable, blocked: Blocked, outdated: bool, effort: float) -> None:
         """`outdated` says that the cluster changed while the attempt waited, so that a wake may have been missed."""
@@ -159,6 +160,8 @@ class Queue:
             return
         parked.scout = None
         self._rest_ends = now + min(max(_LEAST_REST, _REST_PER_EFFORT * effort), self._backoff.initial_seconds)
+        if blocked.shape is not None:
+            self._hopeless[blocked.shape] = parked
         for trigger in blocked.triggers:
             self._asleep.setdefault(trigger, {})[parked] = None
 
@@ -239,6 +242,8 @@ class Queue:
             self._arrivals["backoff", event] += 1
 
     def _stop_listening(self, parked: Parked) -> None:
+        if self._hopeless.get(parked.blocked.shape) is parked:
+            del self._hopeless[parked.blocked.shape]
         for trigger in parked.blocked.triggers:
             if (sleepers := self._asleep.get(trigger)) is not None:
                 sleepers.pop(parked, None)

@@ -43,7 +43,11 @@ class Cycle:
             (plugin, shape) for plugin in profile.filters if (shape := plugin.filter_shape(pod)) is not None
         ]
         self.reviews = [plugin for plugin in profile.reviews if plugin.reviews(pod)]
+        self.takes_held_room = True
+        """Whether the soft holds of a lower priority yield to this pod."""
         self._opinions: dict[Review, Opinion] = {}
+        self._filter_runs = 0
+        self._remedy_ran_filters = False
 
     def of(self, pod: Pod) -> "Cycle":
         """The same profile and view, for another pod."""
@@ -53,12 +57,16 @@ class Cycle:
         """A trial without the holds that this pod may take: its own, and soft ones of a lower priority."""
         trial = self.view.trial()
         trial.remove_pod(self.pod.uid)
-        for uid in [uid for uid, held in self.view.soft_holds.items() if held.priority < self.pod.priority]:
+        for uid in self.lesser_holds() if self.takes_held_room else ():
             trial.remove_pod(uid)
         return trial
 
+    def lesser_holds(self) -> list[str]:
+        return [uid for uid, held in self.view.soft_holds.items() if held.priority < self.pod.priority]
+
     def feasible(self, rows: Rows | None = None) -> Rows:
         """Those of the rows, or of all the nodes, that pass every filter."""
+        self._filter_runs += 1
         with self.own_room():
             rows = self.view.nodes.rows[:0] if self._refusal() else self._passing(self.shapes, rows)
             if len(rows) and (helped := self._helped_by_soft_holds()):
@@ -108,9 +116,11 @@ class Cycle:
         bonuses = [opinion.scores for opinion in self._opinions.values() if opinion.scores]
         tiers: dict[Tier, list[tuple[Score[Any], Hashable]]] = {Tier.PREFERENCES: []} if bonuses else {}
         for plugin in self.profile.weights:
-            if (shape := plugin.pre_score(self.pod, self.view)) is not None:
-                tier = plugin.tier_of(shape) if self.profile.tiered else Tier.PREFERENCES
-                tiers.setdefault(tier, []).append((plugin, shape))
+            if (shape := plugin.pre_score(self.pod, self.view)) is None:
+                continue
+            for part in plugin.parts(shape) if self.profile.tiered else (shape,):
+                tier = plugin.tier_of(part) if self.profile.tiered else Tier.PREFERENCES
+                tiers.setdefault(tier, []).append((plugin, part))
         for tier in sorted(tiers):
             by_plugin = {plugin: plugin.normalize(self._raw(plugin, shape, rows)) for plugin, shape in tiers[tier]}
             weighted = [_weighted(scores, self.profile.weights[plugin]) for plugin, scores in by_plugin.items()]
@@ -144,10 +154,20 @@ class Cycle:
 
     def shape_key(self) -> Hashable:
         """Equal for pods that must fail together: no filter or post-filter can tell them apart."""
+        return self._key(self.shapes)
+
+    def failure_key(self, diagnosis: Diagnosis) -> Hashable:
+        """Equal for pods that must fail as this one just has, however they differ to the filters that let it pass."""
+        if self._remedy_ran_filters:
+            return self.shape_key()
+        objectors = diagnosis.plugins
+        return "objectors", self._key([(plugin, shape) for plugin, shape in self.shapes if plugin in objectors])
+
+    def _key(self, shapes: Shapes) -> Hashable:
         pod, profile = self.pod, self.profile
         if self.reviews:
             return pod.uid
-        return profile, pod.priority, *self.shapes, *[plugin.post_filter_shape(pod) for plugin in profile.post_filters]
+        return profile, pod.priority, *shapes, *[plugin.post_filter_shape(pod) for plugin in profile.post_filters]
 
     def unreserve(self) -> None:
         for plugin in reversed(self.profile.reserves):
@@ -158,7 +178,9 @@ class Cycle:
         notes = []
         wakes: frozenset[Trigger] = frozenset()
         for plugin in self.profile.post_filters:
+            runs = self._filter_runs
             remedy = yield from settled(plugin.post_filter(self, diagnosis))
+            self._remedy_ran_filters |= self._filter_runs > runs
             wakes |= plugin.triggers if remedy.wakes is None else remedy.wakes
             if remedy.node:
                 return Remedy(remedy.node, remedy.victims, remedy.note, wakes)

@@ -78,7 +78,8 @@ class Driver:
         self._news.set()
 
     async def verdict_on(self, binding: Proposed) -> Refusal | None:
-        verdict = self._verdicts[binding.id] = asyncio.get_running_loop().create_future()
+        verdict: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
+        self._verdicts[binding.id] = verdict
         self._feed(binding)
         return await asyncio.shield(verdict)
 

@@ -110,3 +110,10 @@ def test_after_an_unclear_error_the_hold_stands_until_there_is_evidence(was_boun
     assert len(world.run(3600).requests(Ask)) == 1
     world.reply(world.open_calls(ConfirmBinding)[0], BindResult(was_bound))
     assert len(world.run().requests(Ask)) == (1 if was_bound else 2)
+
+
+@pytest.mark.parametrize(("spare_cpu", "expected"), [(2, "spare"), (1, "held")])
+def test_a_higher_priority_takes_held_room_only_if_it_fits_nowhere_else(spare_cpu, expected):
+    nominee = pod("nominee", 63, scheduler="other", status={"nominatedNodeName": "held"})
+    world = World(node("held", 64), node("spare", spare_cpu), nominee, pod("urgent", 2, spec={"priority": 9})).run()
+    assert world.bound == {"urgent": expected}

@@ -9,7 +9,7 @@ from scheduler.framework import NodeFilter, Reason
 from scheduler.objects.kinds import NODE, POD
 from scheduler.sandbox.manifests import node, pod
 from tests.engine.world import World, profile_with
-from tests.support.rules import taint
+from tests.support.rules import anti_affinity, taint
 
 
 def test_nothing_is_decided_until_every_kind_is_listed():
@@ -145,3 +145,20 @@ def test_a_parked_pod_is_tried_again_after_five_minutes_regardless():
     assert world.run(5).bound == {}
     assert world.run(10).bound == {"p": "n"}
     assert world.of_type(Announce)[-1].notice.reason == "Scheduled"
+
+
+def indexed_pods(count):
+    return [pod(f"job-{n}", 2, labels={"index": str(n)}) for n in range(count)]
+
+
+def test_pods_that_differ_only_to_filters_that_pass_them_are_woken_as_one():
+    world = World(node("n", 2), pod("small", "1m", node="n"), pod("large", 1, node="n"), *indexed_pods(5)).run(20)
+    world.delete("Pod", "small").run(20)
+    assert sum(world.attempts(f"job-{n}") for n in range(5)) == 6
+    assert len(world.put(node("roomy", 10)).run(20).bound) == 5
+
+
+def test_a_scout_with_an_obstacle_of_its_own_does_not_keep_the_others_asleep():
+    world = World(node("n", 1), *indexed_pods(2)).run(20)
+    guard = pod("guard", "1m", node="roomy", spec={"affinity": anti_affinity({"index": "0"})})
+    assert world.put(guard, node("roomy", 10)).run(20).bound == {"job-1": "roomy"}
