@@ -99,6 +99,12 @@ def test_a_node_that_is_not_known_yet_is_admitted_and_counts_when_it_arrives():
     assert world.put(node("new", 1)).run(30).bound == {}
 
 
+def test_a_node_that_is_made_again_under_ballasts_pods_is_refused_until_it_is_seen():
+    world = World(node("n", 2), pod("ours", 1)).run().delete("Node", "n")
+    assert refusal_of(world, foreign("theirs"), "n") == "resources"
+    assert refusal_of(world.put(node("n", 2)), foreign("theirs"), "n") is None
+
+
 def test_a_binding_that_matches_ballasts_own_hold_is_admitted():
     world = with_binding_in_flight(node("n", 1), pod("ours", 1))
     assert refusal_of(world, pod("ours", 1), "n") is None

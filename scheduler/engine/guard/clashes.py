@@ -43,6 +43,8 @@ class Clashes:
 
     def of(self, pod: Pod, node: str) -> Refusal | None:
         view, priority = self._view, pod.priority
+        if self._has_ours_but_is_unseen(node):
+            return Refusal("resources", f"Ballast has placed pods on node {node}, and cannot yet see its size")
         # At the lowest priority it takes no soft hold by itself. Which of them give way is decided here.
         pod = replace(pod, priority=_BELOW_ANY_PRIORITY, terms=_repelling_terms(pod))
         if not self._objections(pod, node):
@@ -66,6 +68,13 @@ class Clashes:
             if self._objections(pod, node).keys() - before.keys():
                 return Refusal("nomination", f"the room on node {node} is kept for a pod that preempted others for it")
         return None
+
+    def _has_ours_but_is_unseen(self, node: str) -> bool:
+        """As when a Node is deleted and made again, and the other scheduler sees that first."""
+        nodes = self._view.nodes
+        if len(nodes.rows_named(node)) or node not in nodes.names:
+            return False
+        return any(other.scheduler_name in self._scheduler_names for other in self._view.pods_on(nodes.row_of(node)))
 
     def _caused_by_placements(self, pod: Pod, node: str, nearby: list[Pod]) -> Refusal | None:
         """Bound pods count as well as holds, since the other scheduler may not have seen them when it chose."""
