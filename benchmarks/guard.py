@@ -1,0 +1,124 @@
+"""`python -m benchmarks.guard`: what the binding guard costs kube-scheduler.
+
+Pods in kube-system are exempt from it. So equal pods in two namespaces, taken in turn, differ in the guard alone.
+"""
+
+import itertools
+import json
+import time
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from statistics import median, quantiles
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import typer
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchmarks.observer import Observer
+from benchmarks.races import guarded, wait_until_guarding
+from scheduler.objects.errors import UserError
+from scheduler.sandbox.control_plane import Sandbox
+from scheduler.sandbox.manifests import Manifest, node, pod
+from scheduler.sandbox.processes import Process
+
+GUARDED, EXEMPT, BALLASTS = "default", "kube-system", "kube-public"
+BOUND = "spec.nodeName!="
+PAIRS_PER_SECOND = 40
+PAIRS_BETWEEN_LOOKS = 10
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "omitStages": ["RequestReceived"],
+    "rules": [{"level": "Metadata", "namespaces": [GUARDED, EXEMPT], "resources": [{"resources": ["pods/binding"]}]}],
+}
+
+
+class Comparison:
+    def __init__(self, sandbox: Sandbox, audit_log: Path) -> None:
+        self._sandbox = sandbox
+        self._audit_log = audit_log
+        self._kube_scheduler = sandbox.start_kube_scheduler()
+        self._serial = itertools.count()
+
+    def latency(self, title: str, is_over: Callable[[int], bool]) -> None:
+        """The time of each Binding in the API server, from its audit log. `is_over` is told the pairs so far."""
+        skipped, pairs = len(self._audit_log.read_text().splitlines()), 0
+        with Observer(self._sandbox, "Pod", f"{BOUND},spec.schedulerName=default-scheduler") as bound:
+            while not is_over(pairs):
+                for _ in range(PAIRS_BETWEEN_LOOKS):
+                    pairs += 1
+                    for namespace in (GUARDED, EXEMPT) if pairs % 2 else (EXEMPT, GUARDED):
+                        self._sandbox.create(self._pod(namespace))
+                        time.sleep(0.5 / PAIRS_PER_SECOND)
+            _wait(bound, 2 * pairs, self._kube_scheduler)
+        if not pairs:
+            raise UserError("the burst was over before the first pod: give a larger --burst")
+        times: dict[str, list[float]] = {GUARDED: [], EXEMPT: []}
+        for entry in map(json.loads, self._audit_log.read_text().split("\n")[skipped:-1]):
+            began, ended = (
+                datetime.fromisoformat(entry[key]) for key in ("requestReceivedTimestamp", "stageTimestamp")
+            )
+            times[entry["objectRef"]["namespace"]].append((ended - began).total_seconds() * 1000)
+        with_guard, without = (f"{median(each):.1f} / {quantiles(each, n=10)[-1]:.1f}" for each in times.values())
+        added = median(times[GUARDED]) - median(times[EXEMPT])
+        print(f"{title}: adds {added:.1f} ms at the median of {pairs} pairs", end=" ")
+        print(f"(median / 90th percentile: {with_guard} ms with the guard, {without} ms without)", flush=True)
+
+    def throughput(self, pods: int) -> None:
+        """Backlogs, made while kube-scheduler is held still. The order evens out the filling of the cluster."""
+        seconds = dict.fromkeys((GUARDED, EXEMPT), 0.0)
+        for namespace in (EXEMPT, GUARDED, GUARDED, EXEMPT):
+            self._kube_scheduler.freeze()
+            self._sandbox.create_many([self._pod(namespace) for _ in range(pods)])
+            with Observer(self._sandbox, "Pod", BOUND) as bound:
+                self._kube_scheduler.resume()
+                _wait(bound, pods, self._kube_scheduler)
+            seconds[namespace] += max(bound.seen.values()) - min(bound.seen.values())
+        with_guard, without = (2 * pods / each for each in seconds.values())
+        print(f"Throughput: {with_guard:.0f} pods/s with the guard, {without:.0f} without ({with_guard / without:.0%})")
+
+    def failed_calls(self) -> float:
+        families = text_string_to_metric_families(self._sandbox.send("GET", "/metrics").data.decode())
+        name = "apiserver_admission_webhook_fail_open_count"
+        return sum(sample.value for family in families if family.name == name for sample in family.samples)
+
+    def _pod(self, namespace: str) -> Manifest:
+        return pod(f"theirs-{next(self._serial)}", namespace=namespace, scheduler="default-scheduler")
+
+
+def _wait(observer: Observer, count: int, scheduler: Process) -> None:
+    if not observer.wait_for(count, scheduler):
+        raise UserError(f"{scheduler.name} bound only {len(observer.seen)} of {count} pods")
+
+
+def main(
+    nodes: int = 500,
+    pairs: Annotated[int, typer.Option(help="Of lone pods, while Ballast is idle.")] = 200,
+    backlog: Annotated[int, typer.Option(help="kube-scheduler's, in each of four rounds.")] = 1500,
+    burst: Annotated[int, typer.Option(help="Ballast's backlog.")] = 6000,
+) -> None:
+    """Print the latency that the guard adds, with Ballast idle and in a burst, and kube-scheduler's throughput."""
+    with TemporaryDirectory() as folder:
+        policy, audit_log = Path(folder, "policy.json"), Path(folder, "audit.log")
+        policy.write_text(json.dumps(AUDIT_POLICY))
+        with Sandbox(apiserver_flags=[f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]) as sandbox:
+            sandbox.create_many(node(f"node-{n}", cpu=16) for n in range(nodes))
+            comparison = Comparison(sandbox, audit_log)
+            ballast = guarded(sandbox).start()
+            wait_until_guarding(ballast)
+            comparison.latency("Ballast idle", lambda so_far: so_far >= pairs)
+            comparison.throughput(backlog)
+
+            ballast.stop()
+            sandbox.create_many(pod(f"ours-{n}", namespace=BALLASTS) for n in range(burst))
+            wait_until_guarding(ballast.start())
+            comparison.latency(
+                "Ballast in a burst", lambda _: ballast.metric("ballast_bindings_total", result="bound") >= 0.9 * burst
+            )
+            print(f"Calls of the guard that failed open: {comparison.failed_calls():.0f}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
