@@ -10,6 +10,8 @@ from scheduler.objects.resources import CPU, MEMORY
 
 # The weight of jobs unlike any seen so far. It decides only where the known shapes see next to no difference.
 _UNSEEN = 0.01
+# Nodes mostly fill with pods of several shapes, where a lean one makes up for a hungry one.
+_MIXED = 0.75
 
 
 def loss(demand: Demand, taking: Mapping[str, int], view: View, rows: Rows) -> Scores:
@@ -21,22 +23,32 @@ def loss(demand: Demand, taking: Mapping[str, int], view: View, rows: Rows) -> S
     free = np.maximum(total - used, 0)
     lost: Scores = _UNSEEN * _lost_to_unseen(free, total)
     if len(demand.weights):
-        lost += free[0] - _usable(demand, free, view, rows)
+        # Axes: shape, row.
+        within = np.empty((len(demand.weights), len(rows)))
+        for reach, shapes in demand.reaches.items():
+            within[shapes] = reach.mask(view)[rows]
+        alone, mixed = _usable_alone(demand, free, within), _usable_mixed(demand, free, within)
+        lost += free[0] - (1 - _MIXED) * alone - _MIXED * mixed
     return lost / demand.units_per_node
 
 
-def _usable(demand: Demand, free: Scores, view: View, rows: Rows) -> Scores:
+def _usable_alone(demand: Demand, free: Scores, within: Scores) -> Scores:
     """The units that each shape could take if it had the node to itself, averaged over the shapes."""
     # Axes: shape, row. Adding one half keeps an exact fit exact, and makes a need of zero fit without limit.
     per_need = 1 / np.maximum(demand.needs, 1e-12)
     copies = np.floor(
         np.minimum.reduce([np.outer(each, room + 0.5) for each, room in zip(per_need, free, strict=True)])
     )
-    for reach, shapes in demand.reaches.items():
-        within = reach.mask(view)[rows]
-        if not within.all():
-            copies[shapes] *= within
-    usable: Scores = np.einsum("s,sr->r", demand.weights * demand.needs[0], copies)
+    usable: Scores = np.einsum("s,sr,sr->r", demand.weights * demand.needs[0], copies, within)
+    return usable
+
+
+def _usable_mixed(demand: Demand, free: Scores, within: Scores) -> Scores:
+    """The units that have the CPU and memory which a unit takes on average, among the shapes that may use the node."""
+    # Axes: resource, row. The first is the weight of those shapes.
+    asked = np.einsum("ns,sr->nr", demand.weights * demand.needs / demand.needs[0], within)
+    per_unit = asked / np.maximum(asked[0], 1e-12)
+    usable: Scores = asked[0] * (free / np.maximum(per_unit, 1e-12)).min(axis=0)
     return usable
 
 
