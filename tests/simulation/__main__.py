@@ -1,6 +1,9 @@
 """Runs the simulation for long, or replays one seed."""
 
 import argparse
+import math
+import sys
+import traceback
 from collections import Counter
 
 from tests.simulation.simulation import STEPS, Simulation
@@ -11,11 +14,16 @@ parser.add_argument("--first-seed", type=int, default=0)
 parser.add_argument("--replay", type=int, metavar="SEED", help="run this seed alone, and print each step")
 options = parser.parse_args()
 
+totals, failed = Counter(), []
 if options.replay is not None:
     totals = Simulation(options.replay, print).run()
 else:
-    totals, seed = Counter(), options.first_seed
-    while totals["steps"] < options.steps:
-        totals += Simulation(seed).run()
-        seed += 1
+    for seed in range(options.first_seed, options.first_seed + math.ceil(options.steps / STEPS)):
+        try:
+            totals += Simulation(seed).run()
+        except Exception as error:
+            failed.append(seed)
+            print(*traceback.format_exception_only(error), sep="", end="", flush=True)
+if failed:
+    sys.exit(f"These seeds failed: {failed}")
 print("No invariant was broken:", ", ".join(f"{count:,} {what}" for what, count in sorted(totals.items())))

@@ -1,26 +1,44 @@
 """Stands where `ballast run` does, between one engine and the store, and makes every delay and fault explicit."""
 
+import itertools
 from collections import defaultdict
 from random import Random
 
 import msgspec
 
 from scheduler.engine.engine import Engine
-from scheduler.engine.messages import Call, Deleted, Listed, MarkWaiting, Replied, Updated, Warn
+from scheduler.engine.messages import (
+    Call,
+    Deleted,
+    Listed,
+    MarkWaiting,
+    Proposed,
+    ReadPod,
+    Replied,
+    Updated,
+    Verdict,
+    Warn,
+)
 from scheduler.framework import ApiCall, BindResult, CallError, ConfirmBinding, CreateBinding, Response
 from scheduler.framework.requests import Evict
-from tests.simulation.store import key_of, on_node
-from tests.support.plain_rules import node_of, terminating
+from scheduler.objects.kinds import POD
+from tests.simulation.store import key_of, on_node, uid_of
+from tests.support.plain_rules import node_of
 
 
 class Service:
-    def __init__(self, store, profile, clock, random, on_call):
+    def __init__(self, store, profile, clock, random, on_call, on_verdict):
         self._store = store
         self._random = random
         self._on_call = on_call
+        self._on_verdict = on_verdict
+        self._review_ids = itertools.count()
+        self._reviews = {}
         self.engine = Engine([profile], clock, Random(random.getrandbits(32)))
         self.told = defaultdict(dict)
         """The objects as the engine last heard of them."""
+        self.read = {}
+        """By UID, the pods that the guard has read."""
         self.bindings = {}
         """By pod UID, the node of each Binding that was asked for and is not known to have failed."""
         self.writes = []
@@ -55,6 +73,13 @@ class Service:
     def step(self):
         self._take(self.engine.step())
 
+    def propose(self, binding):
+        """The API server asks the guard about another scheduler's Binding."""
+        review_id, pod = next(self._review_ids), binding.pod
+        self._reviews[review_id] = binding
+        uid = uid_of(pod) if binding.names_uid else ""
+        self._take(self.engine.handle(Proposed(review_id, *key_of(pod), uid, node_of(pod))))
+
     def write(self, fault=None):
         """Any one of the writes under way reaches the store. Its reply follows later."""
         write = self.writes.pop(self._random.randrange(len(self.writes)))
@@ -75,7 +100,8 @@ class Service:
         call, result = self.replies.pop(self._random.randrange(len(self.replies)))
         if isinstance(result, BindResult) and not result.bound:
             del self.bindings[call.request.pod.uid]
-        self._take(self.engine.handle(Replied(call.id, result)))
+        reply = Replied(call.id, result)
+        self._take(self.engine.handle(reply), reply)
 
     def bindings_under_way(self):
         """Their pods, each on the node that it may yet be bound to."""
@@ -83,7 +109,7 @@ class Service:
         wanted = [(self._stored(each.pod), each.node) for each in requests if isinstance(each, CreateBinding)]
         return [on_node(pod, node) for pod, node in wanted if pod is not None and not node_of(pod)]
 
-    def _take(self, instructions):
+    def _take(self, instructions, reply=None):
         for instruction in instructions:
             if isinstance(instruction, Warn) and not isinstance(instruction.error, CallError):
                 raise instruction.error
@@ -92,6 +118,8 @@ class Service:
                 if isinstance(instruction.request, CreateBinding):
                     self.bindings[instruction.request.pod.uid] = instruction.request.node
                 self.writes.append(instruction)
+            elif isinstance(instruction, Verdict):
+                self._on_verdict(self._reviews.pop(instruction.id), instruction.refusal, reply)
             elif isinstance(instruction, MarkWaiting):
                 uid = instruction.pod.uid
                 self.writes = [each for each in self.writes if isinstance(each, Call) or each.pod.uid != uid]
@@ -114,13 +142,18 @@ class Service:
     def _carry_out(self, request):
         match request:
             case CreateBinding():
-                pod = self._stored(request.pod)
-                if pod is not None and not node_of(pod) and not terminating(pod):
-                    self._store.set_condition(on_node(pod, request.node), {"type": "PodScheduled", "status": "True"})
+                if (pod := self._stored(request.pod)) is not None:
+                    self._store.bind(pod, request.node)
                 return self._carry_out(ConfirmBinding(request.pod))
             case ConfirmBinding():
                 pod = self._stored(request.pod)
                 return BindResult(pod is not None and bool(node_of(pod)))
+            case ReadPod():
+                pod = self._store.current("Pod", (request.namespace, request.name))
+                if pod is None:
+                    return None
+                self.read[uid_of(pod)] = pod
+                return POD.convert(pod)
             case Evict():
                 if (pod := self._stored(request.victim)) is not None:
                     condition = {"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler"}

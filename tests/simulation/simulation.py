@@ -5,7 +5,7 @@ from collections import Counter
 from random import Random
 from unittest.mock import patch
 
-from scheduler.framework import CreateBinding
+from scheduler.framework import CallError, CreateBinding
 from scheduler.framework.requests import Evict
 from tests.engine.world import profile_with
 from tests.simulation.controllers import Controllers
@@ -13,8 +13,9 @@ from tests.simulation.invariants import Invariants
 from tests.simulation.rival import Rival
 from tests.simulation.service import Service
 from tests.simulation.slow_plugins import SlowPermit, SlowReview
-from tests.simulation.store import Store
+from tests.simulation.store import Store, uid_of
 from tests.simulation.users import Users
+from tests.support.plain_rules import node_of
 from tests.support.random_rules import chance
 
 STEPS = 2000
@@ -33,7 +34,7 @@ class Simulation:
         self._store = Store()
         self._users = Users(self._store, random)
         self._controllers = Controllers(self._store, random)
-        self._rival = Rival(self._store, random)
+        self._rival = Rival(self._store, random, lambda: self._time)
         self._fault_rate = random.choice((0, 0.1, 0.4))
         self._slow_plugins = [plugin for plugin in (SlowReview, SlowPermit) if chance(random, 0.3)]
         self._start()
@@ -59,7 +60,10 @@ class Simulation:
             self._relist: 0.4,
             self._restart: 0.1,
             self._rest: 0.5,
-            self._bind_elsewhere: 1.5,
+            self._rival.catch_up: 1,
+            self._choose_elsewhere: 4,
+            self._propose: 4,
+            self._rival.land: 3,
             self._resize: 0.4,
             self._rival.nominate: 0.7,
             users.create_pods: 5,
@@ -85,7 +89,7 @@ class Simulation:
 
     def _start(self):
         profile = profile_with(*(plugin() for plugin in self._slow_plugins))
-        self._service = Service(self._store, profile, lambda: self._time, self._random, self._on_call)
+        self._service = Service(self._store, profile, lambda: self._time, self._random, self._on_call, self._on_verdict)
         self._invariants = Invariants(self._store, self._service, self._controllers.counted)
 
     def _on_call(self, request):
@@ -95,6 +99,15 @@ class Simulation:
         elif isinstance(request, Evict):
             self._trace("  evict", request.victim.uid)
         self._invariants.check_call(request)
+
+    def _on_verdict(self, binding, refusal, read):
+        """`read` is the reply that the guard waited for, if it did not know the pod."""
+        self.counts["refused by the guard" if refusal else "admitted by the guard"] += 1
+        self._trace("  verdict", uid_of(binding.pod), node_of(binding.pod), refusal)
+        if read is None:
+            self._invariants.check_verdict(binding, refusal)
+        unjudged = read is not None and isinstance(read.result, CallError)
+        self._rival.hear(binding, refusal is None, unjudged)
 
     def _deliver(self):
         if lagging := self._service.lagging():
@@ -116,10 +129,14 @@ class Simulation:
             self._service.reply()
 
     def _pass_time(self):
-        self._time += self._random.choice((0.005, 0.1, 1, 3))
+        self._time += self._random.choice((0.005, 0.1, 1, 3) if chance(self._random, 0.98) else (20, 70))
+        self._rival.time_out()
 
-    def _bind_elsewhere(self):
-        self._rival.bind(self._service)
+    def _choose_elsewhere(self):
+        self._rival.choose(self._service)
+
+    def _propose(self):
+        self._rival.propose(self._service)
 
     def _resize(self):
         self._rival.resize(self._service)
@@ -129,6 +146,8 @@ class Simulation:
         self.counts["restarts"] += 1
         while self._service.writes:
             self._service.write(self._random.choice((None, "request lost")))
+        self._rival.finish()
+        self._rival.lose_reviews()
         self._start()
 
     def _rest(self):
@@ -157,6 +176,7 @@ class Simulation:
                 service.write()
             while service.replies:
                 service.reply()
+            self._rival.finish()
             self._invariants.check_step()
             if version != self._store.version or service.writes:
                 quiet_since, version = self._time, self._store.version

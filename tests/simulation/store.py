@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 
 from scheduler.sandbox.manifests import merged
-from tests.support.plain_rules import finished, node_of
+from tests.support.plain_rules import finished, node_of, terminating
 
 
 def key_of(manifest):
@@ -60,6 +60,11 @@ class Store:
     def set_condition(self, pod, condition, **status):
         others = [each for each in pod.get("status", {}).get("conditions", ()) if each["type"] != condition["type"]]
         return self.patch(pod, {"status": {"conditions": [*others, condition], **status}})
+
+    def bind(self, pod, node_name):
+        if node_of(pod) or terminating(pod):
+            return None
+        return self.set_condition(on_node(pod, node_name), {"type": "PodScheduled", "status": "True"})
 
     def terminate(self, manifest):
         return self.patch(manifest, {"metadata": {"deletionTimestamp": "2024-01-01T00:00:00Z"}})

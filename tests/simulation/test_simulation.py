@@ -10,6 +10,9 @@ import pytest
 from plugins.node_resources import NodeResourcesFit
 from plugins.preemption.allowances import Allowances
 from scheduler.engine.binding import Binding
+from scheduler.engine.guard import admissions
+from scheduler.engine.guard.admissions import Admissions
+from scheduler.engine.guard.clashes import Clashes
 from tests.simulation.simulation import Simulation
 
 SEEDS = range(40)
@@ -18,6 +21,7 @@ SEEDS = range(40)
 def test_no_invariant_is_broken_in_a_quick_round():
     totals = sum((Simulation(seed).run() for seed in SEEDS), Counter())
     assert totals.keys() >= {"CreateBinding", "ConfirmBinding", "Evict", "ApiCall", "restarts", "rests"}
+    assert totals.keys() >= {"ReadPod", "admitted by the guard", "refused by the guard"}
 
 
 def _never_bound(binding):
@@ -32,8 +36,14 @@ def _never_bound(binding):
         (NodeResourcesFit, "wakes", frozenset(), "and waits|left undone"),
         (Binding, "_was_bound", _never_bound, "the ledger is wrong"),
         (Allowances, "_budgets_of", lambda *_: [], "overdraws"),
+        (Clashes, "of", lambda *_: None, "admitted in spite of|is overfull"),
+        (Admissions, "add", lambda *_: None, "is overfull"),
+        (admissions, "SETTLE_SECONDS", 1e9, "have leaked"),
     ],
-    ids=["no room check", "a missed wake", "a hold ended by an unclear error", "budgets overlooked"],
+    ids=[
+        *("no room check", "a missed wake", "a hold ended by an unclear error", "budgets overlooked"),
+        *("a guard that admits all", "an admission that holds no room", "an admission that never ends"),
+    ],
 )
 def test_a_fault_made_on_purpose_is_caught_with_its_seed(monkeypatch, owner, name, fault, complaint):
     monkeypatch.setattr(owner, name, fault)

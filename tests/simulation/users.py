@@ -1,6 +1,6 @@
 """What people and autoscalers do to the cluster."""
 
-from scheduler.sandbox.manifests import manifest, merged
+from scheduler.sandbox.manifests import ZONE_LABEL, manifest, merged
 from tests.simulation.store import key_of, running
 from tests.support.plain_rules import node_of
 from tests.support.plain_volumes import claim_keys
@@ -10,6 +10,8 @@ from tests.support.random_rules import POD_LABELS, chance, random_labels, someti
 from tests.support.random_volumes import ephemeral_claims
 
 GANG_LABEL = "scheduling.x-k8s.io/pod-group"
+REQUIRED_TOPOLOGY = "ballast/topology-required"
+_PREFERRED_TOPOLOGY = "ballast/topology-preferred"
 _NAMES = 40
 """Few enough that a new pod often takes the name of an old one."""
 
@@ -22,6 +24,7 @@ class Users:
         self._most_pods = len(self._nodes) * random.randint(3, 6)
         self._volumes = chance(random, 0.5)
         self._gangs = random.choice((0, 0, 0.2, 0.5))
+        self._others = random.choice((0.1, 0.2, 0.5))
         self._density = random.choice((0.1, 0.5, 1))
         first, second = self._random_objects(), self._random_objects()
         cramped = random.choice(({}, {"pods": "2"}, {"pods": "4"}, {"cpu": "2"}))
@@ -39,7 +42,7 @@ class Users:
         random = self._random
         while len(self._store.objects["Pod"]) >= self._most_pods:
             self._store.delete(random.choice(self._store.all("Pod")))
-        scheduler = "other" if chance(random, 0.2) else "ballast"
+        scheduler = "other" if chance(random, self._others) else "ballast"
         template = random_pod(random, "", self._nodes, scheduler, self._volumes, self._density)
         extras = sometimes(
             random, preemptionPolicy=(0.1, lambda: "Never"), schedulingGates=(0.05, lambda: [{"name": "a"}])
@@ -114,7 +117,9 @@ class Users:
         name, namespace = f"gang-{self._random.randrange(4)}", template["metadata"]["namespace"]
         if self._store.current("PodGroup", (namespace, name)) is None or chance(self._random, 0.3):
             spec = {"minMember": max(1, count + self._random.choice((-1, 0, 0, 0, 1)))}
-            self._store.create(manifest("scheduling.x-k8s.io/v1alpha1", "PodGroup", name, namespace, spec=spec))
+            group = manifest("scheduling.x-k8s.io/v1alpha1", "PodGroup", name, namespace, spec=spec)
+            wish = self._random.choice(({}, {}, {REQUIRED_TOPOLOGY: ZONE_LABEL}, {_PREFERRED_TOPOLOGY: ZONE_LABEL}))
+            self._store.create(merged(group, {"metadata": {"annotations": wish}}))
         return name
 
     def _any(self, kind):

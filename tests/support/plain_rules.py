@@ -94,6 +94,15 @@ class PlainRules:
         }
         return next((name for name, holds in rules.items() if not holds(pod, node)), None)
 
+    def clash(self, pod, node):
+        """The same, among the rules by which the pods of two schedulers can get in each other's way."""
+        if shortages(pod, node, self._placed):
+            return "room"
+        return self.port_clash(pod, node) or (None if self._anti_affinity(pod, node) else "anti-affinity")
+
+    def port_clash(self, pod, node):
+        return None if self._ports(pod, node) else "ports"
+
     def _cordon(self, pod, node):
         cordon = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
         return not node["spec"].get("unschedulable") or _tolerates(pod, cordon)
