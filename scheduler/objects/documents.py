@@ -17,6 +17,7 @@ MAX_DEPTH = 100
 MAX_ALIASED_VALUES = 100_000
 
 _MERGE_KEY = "<<"
+_UNREADABLE = object()
 _SPACE = re.compile(r"\s*")
 
 
@@ -172,6 +173,8 @@ def _yaml_documents(text: str) -> list[Any]:
             values, aliased = values + size, aliased + size
         else:
             continue
+        if value is _UNREADABLE:  # The text is not quoted back, as it may be a credential.
+            raise ValueError(f"line {event.start_mark.line + 1}: a YAML tag or number is not supported. Quote it")
         if not isinstance(value, str) and top.is_mapping and not len(top.items) % 2:
             raise ValueError(f"line {event.start_mark.line + 1}: a key is not plain text")
         top.items.append(value)
@@ -180,7 +183,7 @@ def _yaml_documents(text: str) -> list[Any]:
 
 def _aliased(event: Any, anchors: dict[str | None, tuple[Any, int]], allowance: int) -> tuple[Any, int]:
     if event.anchor not in anchors:
-        raise ValueError(f"line {event.start_mark.line + 1}: the alias *{event.anchor} has no anchor")
+        raise ValueError(f"line {event.start_mark.line + 1}: an alias has no anchor. Quote text that starts with *")
     if anchors[event.anchor][1] > allowance:
         raise ValueError(f"YAML aliases expand past the limit of {MAX_ALIASED_VALUES:,} values")
     return anchors[event.anchor]
@@ -197,8 +200,8 @@ def _scalar(text: str, tag: str | None) -> Any:
     if name in ("!", "str", "timestamp", "value", "merge", "yaml", "binary"):
         return text
     if name not in ("null", "bool", "int", "float"):
-        raise ValueError(f"the YAML tag {tag} is not supported")
+        return _UNREADABLE
     try:
         return _SCALARS.yaml_constructors[tag](_SCALARS, yaml.ScalarNode(tag, text))
-    except LookupError:
-        raise ValueError(f"{text[:40]!r} is not a valid {name}") from None
+    except (LookupError, ValueError):
+        return _UNREADABLE
