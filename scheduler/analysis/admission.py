@@ -1,15 +1,17 @@
 """What the API server adds to a new pod or claim, where that bears on placement."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
 
-from scheduler.analysis.kinds import LIMIT_RANGE, MARKED_STORAGE_CLASS, PRIORITY_CLASS, RUNTIME_CLASS
+from scheduler.analysis.kinds import LIMIT_RANGE, MARKED_STORAGE_CLASS, PRIORITY_CLASS, RUNTIME_CLASS, Limit
 from scheduler.analysis.snapshot import Manifest, Snapshot, convert
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import POD, Kind
 from scheduler.objects.metadata import Identified
 from scheduler.objects.pod import Pod
+from scheduler.objects.quantity import amount
 from scheduler.objects.resources import CPU, MEMORY
 from scheduler.objects.volumes import CLAIM, Claim
 
@@ -34,6 +36,8 @@ class Admission:
         convert(POD, manifest, source)
         try:
             self._default(manifest["spec"], manifest["metadata"], source)
+            for _, breach in self.breaches(manifest):
+                raise UserError(f"{source}: the API server would refuse the pod, as {breach}")
         except (TypeError, AttributeError, LookupError, ValueError) as error:
             raise UserError(f"{source}: a field of the pod is missing or has the wrong type ({error})") from None
         return convert(POD, manifest, source)
@@ -45,6 +49,27 @@ class Admission:
         defaults = [each for each in self._all(MARKED_STORAGE_CLASS) if each.is_default]
         newest = max(defaults, key=lambda each: each.metadata.creation_timestamp or "9", default=None)
         return msgspec.structs.replace(claim, storage_class=newest.name) if newest else claim
+
+    def breaches(self, manifest: Manifest) -> Iterator[tuple[str, str]]:
+        """Each resource for which the API server would refuse a pod that has its defaults, and why."""
+        spec = manifest["spec"]
+        containers = [*spec.get("initContainers", ()), *spec["containers"]]
+        for container in containers:
+            for resource, written in container.get("resources", {}).get("limits", {}).items():
+                request, limit = _asked([container], resource)
+                if request > limit:
+                    yield resource, f"a container asks for more {resource} than its limit, {written}"
+        for rule in self._limits(manifest["metadata"]["namespace"]):
+            for resource in rule.min | rule.max | rule.max_limit_request_ratio:
+                alone = [_asked([each], resource) for each in containers]
+                whole = tuple(map(max, _asked([spec], resource), _asked(spec["containers"], resource), *alone))
+                if not all(
+                    _within(rule, resource, *each) for each in {"Container": alone, "Pod": [whole]}.get(rule.type, ())
+                ):
+                    yield resource, f"its {resource} is outside what a LimitRange allows for a {rule.type}"
+
+    def _limits(self, namespace: str) -> list[Limit]:
+        return [limit for each in self._all(LIMIT_RANGE) if each.namespace == namespace for limit in each.spec.limits]
 
     def _default(self, spec: Manifest, metadata: Manifest, source: str) -> None:
         if not spec.get("containers"):
@@ -65,11 +90,11 @@ class Admission:
             _merge_label_keys(rule, metadata.get("labels", {}))
 
     def _apply_limit_ranges(self, containers: list[Manifest], namespace: str) -> None:
-        ranges = (each for each in self._all(LIMIT_RANGE) if each.namespace == namespace)
-        for limit in (limit for each in ranges for limit in each.spec.limits if limit.type == "Container"):
+        for limit in (limit for limit in self._limits(namespace) if limit.type == "Container"):
             for resources in (container["resources"] for container in containers):
                 defaults = limit.min | limit.max | limit.default | limit.default_request
                 resources["requests"] = defaults | resources["requests"]
+                resources["limits"] = limit.max | limit.default | resources.get("limits", {})
 
     def _apply_priority(self, spec: Manifest, source: str) -> None:
         name = spec.get("priorityClassName")
@@ -111,6 +136,24 @@ def copied(manifest: Manifest) -> Manifest:
     """Unlike `deepcopy`, this gives each use of a YAML alias a copy of its own."""
     copy: Manifest = msgspec.json.decode(msgspec.json.encode(manifest))
     return copy
+
+
+def _asked(holders: list[Manifest], resource: str) -> tuple[int, int]:
+    """The sum of their requests, and of their limits."""
+    request, limit = (
+        sum(amount(resource, each.get("resources", {}).get(side, {}).get(resource, 0)) for each in holders)
+        for side in ("requests", "limits")
+    )
+    return request, limit
+
+
+def _within(rule: Limit, resource: str, request: int, limit: int) -> bool:
+    if resource in rule.max and not 0 < limit <= amount(resource, rule.max[resource]):
+        return False
+    ratio = rule.max_limit_request_ratio.get(resource)
+    if ratio is not None and not 0 < 1000 * limit <= amount(CPU, ratio) * request:  # CPU is read in thousandths.
+        return False
+    return request >= amount(resource, rule.min.get(resource, 0))
 
 
 def _default_pod_level_requests(resources: Manifest, containers: list[Manifest]) -> None:

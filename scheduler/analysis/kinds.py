@@ -42,6 +42,7 @@ class Limit(Value, frozen=True):
     max: dict[str, Quantity] = field(default_factory=dict)
     default: dict[str, Quantity] = field(default_factory=dict)
     default_request: dict[str, Quantity] = field(default_factory=dict)
+    max_limit_request_ratio: dict[str, Quantity] = field(default_factory=dict)
 
 
 class _Limits(Value, frozen=True):

@@ -1,5 +1,6 @@
 """For programs such as autoscalers: change a copy of a cluster, try pods on it, and undo."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -7,15 +8,15 @@ from msgspec.structs import replace
 
 from scheduler.analysis.admission import Admission
 from scheduler.analysis.gaps import note_gaps
-from scheduler.analysis.plan.outage import unbound
+from scheduler.analysis.plan.outage import needs_another_node, unbound
 from scheduler.analysis.simulation import Simulation
-from scheduler.analysis.snapshot import Manifest, Snapshot, convert
+from scheduler.analysis.snapshot import Manifest, convert
 from scheduler.analysis.trials import gang_with, place, plan_gang, put_on, undo, why_not
-from scheduler.engine.config import Configuration, configuration_from, load_configuration
 from scheduler.framework import Trial
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import NODE
 from scheduler.objects.pod import Pod
+from scheduler.objects.resources import PODS
 
 
 class Outcome(NamedTuple):
@@ -27,14 +28,11 @@ class Outcome(NamedTuple):
 class WhatIf:
     """`add_node`, `remove_node`, `try_pod` and `try_pods` each make one step, which `undo` takes back."""
 
-    def __init__(self, snapshot: Snapshot, configuration: Configuration | None = None, seed: int = 0) -> None:
-        """With no configuration, the snapshot's own, or else the defaults."""
-        if configuration is None:
-            saved = snapshot.configuration
-            configuration = configuration_from(saved, snapshot.source) if saved else load_configuration(None)
-        self._simulation = Simulation(snapshot, configuration, seed)
-        self._view = self._simulation.view
-        self._admission = Admission(snapshot)
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._view = simulation.view
+        self._admission = Admission(simulation.snapshot)
+        self._numbers = itertools.count()
         self._steps: list[Trial] = []
         note_gaps(self._simulation, list(self._view.pending.values()))
 
@@ -53,17 +51,21 @@ class WhatIf:
 
     def add_node(self, manifest: Manifest) -> None:
         node = convert(NODE, manifest, "add_node")
+        if self._view.objects(NODE).get(node.name) is not None:
+            raise UserError(f"add_node: there is already a node {node.name}")
+        if not node.allocatable.get(PODS):
+            raise UserError(f"add_node: the node {node.name} has no status.allocatable.pods, so no pod would fit")
         self._step().put(NODE, node)
 
     def remove_node(self, name: str) -> list[Pod]:
-        """Gives the pods that were on it, ready for `try_pod`."""
+        """Gives those of its pods that need another node, ready for `try_pods`."""
         if not len(rows := self._view.nodes.rows_named(name)):
             raise UserError(f"there is no node {name}")
         pods, trial = list(self._view.pods_on(int(rows[0]))), self._step()
         for pod in pods:
             trial.remove_pod(pod.uid)
         trial.remove(NODE, name)
-        return [replace(unbound(pod), reserved=()) for pod in pods if not pod.terminating]
+        return [replace(unbound(pod), reserved=()) for pod in pods if needs_another_node(pod)]
 
     def try_pod(self, pod: Pod | Manifest) -> Outcome:
         """Place a pod where the scheduler would, with no preemption. It takes up room until it is undone."""
@@ -95,7 +97,9 @@ class WhatIf:
         return self._steps[-1]
 
     def _admitted(self, manifest: Manifest) -> Pod:
-        metadata = {"namespace": "default"} | manifest.get("metadata", {})
+        """A manifest stands for a new pod each time, so one template can be tried over and over."""
+        uid = f"tried-{next(self._numbers)}"
+        metadata = {"name": uid, "namespace": "default"} | manifest.get("metadata", {}) | {"uid": uid}
         return unbound(self._admission.pod(manifest | {"metadata": metadata}, "try_pod"))
 
     def _try_gang(self, members: list[Pod], trial: Trial) -> dict[str, Outcome]:

@@ -1,6 +1,7 @@
 """Carries a rebalancing out, one eviction at a time."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from scheduler.objects.kinds import DISRUPTION_BUDGET, NODE, POD, Kind
 from scheduler.objects.metadata import Identified, Object
 from scheduler.objects.pod import Pod
 from scheduler.objects.pod_wire import epoch_seconds
+from scheduler.objects.text import printable
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Identified)
@@ -85,6 +87,8 @@ class Applier:
         pod = simulation.view.pods[move.uid]
         self.report(f"Evicting {pod.full_name} from {move.from_node}")
         await self._evict(pod)
+        # At once, so that the record survives if the command is killed while it waits.
+        print(printable(f"Evicted {pod.full_name} from {move.from_node}."), file=sys.stderr)
         done.append(replace(move, to_node="", to_host=""))
         self.report(f"Waiting for the replacement of {pod.full_name} to be Ready")
         new = await _poll(lambda: self._replacement(pod, simulation), self.ready_seconds)

@@ -1,5 +1,6 @@
 """Gets a command its cluster and its configuration, from files or from the API server."""
 
+import atexit
 import gc
 import sys
 from collections.abc import Callable, Sequence
@@ -17,6 +18,7 @@ from scheduler.objects.kinds import NODE
 T = TypeVar("T")
 
 STANDARD_INPUT = Path("-")
+_YAML = (".yaml", ".yml")
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
@@ -42,8 +44,16 @@ class Inputs:
 def load_inputs(
     files: Sequence[Path] | None, config: Path | None, kubeconfig: Path | None, context: str | None, report: Progress
 ) -> Inputs:
-    """From the files if there are any, or else from the live cluster."""
+    """For a command, which keeps nearly all that it reads until it exits. Looking for garbage in that is wasted."""
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    return find_inputs(files, config, kubeconfig, context, report)
+
+
+def find_inputs(
+    files: Sequence[Path] | None, config: Path | None, kubeconfig: Path | None, context: str | None, report: Progress
+) -> Inputs:
+    """From the files if there are any, or else from the live cluster."""
     if not files:
         from scheduler.cli.live import read_live  # The API client takes a while to import.
 
@@ -68,7 +78,7 @@ def usable(build: Callable[[], Configuration], source: str) -> tuple[Configurati
 def read_snapshots(files: Sequence[Path], report: Progress) -> Snapshot:
     snapshot = Snapshot(", ".join(map(name_of, files)))
     for path in (each for given in files for each in _files_in(given)):
-        report(f"Reading {name_of(path)}")
+        report(f"Reading {name_of(path)}" + ". JSON would be read ten times as fast" * (path.suffix in _YAML))
         snapshot.include(read_file(path, Snapshot.read))
     return snapshot
 
@@ -77,7 +87,7 @@ def _files_in(path: Path) -> list[Path]:
     """A folder stands for its manifests, as with kubectl."""
     if path == STANDARD_INPUT or not path.is_dir():
         return [path]
-    return sorted(each for each in path.glob("*") if each.suffix in (".yaml", ".yml", ".json") and each.is_file())
+    return sorted(each for each in path.glob("*") if each.suffix in (*_YAML, ".json") and each.is_file())
 
 
 def read_file(path: Path, read: Callable[[BinaryIO, str], T]) -> T:

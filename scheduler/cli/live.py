@@ -65,21 +65,28 @@ async def read_inputs(client: ApiClient, config: Path | None, report: Progress) 
     else:
         inputs = Inputs(snapshot, load_configuration(config), str(config or f"the defaults, as {deployed}"))
     inputs.namespace = client.credentials.current().namespace
-    forbidden = []
     # Pods come first, so that no pod's node, owner or claim is unknown merely because it is new.
-    for kind in kinds_to_read(inputs.configuration.profiles):
-        report(f"Reading {kind.plural}")
-        undecoded: Kind[Any] = dataclasses.replace(kind, wire=msgspec.Raw, build=None)
-        try:
-            snapshot.items[key_of(kind)] = (await list_objects(client, undecoded)).objects
-        except StatusError as error:
-            if kind in (POD, NODE) or error.status != HTTPStatus.FORBIDDEN:
-                raise
-            forbidden.append(kind.plural)
-    if forbidden:
+    report("Reading pods")
+    listed = {POD: await _list(client, POD)}
+    report("Reading nodes, workloads and storage")
+    others = [kind for kind in kinds_to_read(inputs.configuration.profiles) if kind is not POD]
+    listed |= zip(others, await asyncio.gather(*(_list(client, kind) for kind in others)), strict=True)
+    snapshot.items = {key_of(kind): items for kind, items in listed.items() if items is not None}
+    if forbidden := [kind.plural for kind, items in listed.items() if items is None]:
         snapshot.source = "what you may read of the cluster"
         inputs.notes.append(f"You may not list these in all namespaces, so they are left out: {', '.join(forbidden)}.")
     return inputs
+
+
+async def _list(client: ApiClient, kind: Kind[Any]) -> list[msgspec.Raw] | None:
+    """None if that is forbidden, and answers can do without."""
+    undecoded: Kind[Any] = dataclasses.replace(kind, wire=msgspec.Raw, build=None)
+    try:
+        return (await list_objects(client, undecoded)).objects
+    except StatusError as error:
+        if kind in (POD, NODE) or error.status != HTTPStatus.FORBIDDEN:
+            raise
+        return None
 
 
 async def _deployed_configuration(client: ApiClient) -> ConfigMap | str:

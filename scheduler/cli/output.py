@@ -1,6 +1,6 @@
 """Answers on standard output: wrapped text and tables for people, and JSON for programs."""
 
-import sys
+import json
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
@@ -61,7 +61,8 @@ class Page:
 def show(answer: A, output: Format, draw: Callable[[Page, A], None], configuration: str, notes: Iterable[str]) -> None:
     if output is Format.JSON:
         document = msgspec.to_builtins(answer) | {"configuration": configuration, "notes": list(notes)}
-        sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(document)) + b"\n")
+        # In ASCII, since JSON allows control characters above U+007E, and a terminal obeys some of them.
+        print(msgspec.json.format(json.dumps(document)))
         return
     page = Page(None if output is Format.WIDE else MOST_ROWS)
     draw(page, answer)

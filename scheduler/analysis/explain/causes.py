@@ -64,7 +64,9 @@ class Causes:
         return sorted((group for group in groups if group.causes), key=lambda group: -len(group.nodes))
 
     def nearest(self, count: int) -> list[Miss]:
-        return [self._miss(place) for place in self._nearest[:count]]
+        """The nearest of each group go first, so that three nodes with one taint do not hide all else."""
+        leaders = {places[0] for places in self._by_cause.values()}
+        return [self._miss(place) for place in sorted(self._nearest, key=lambda place: place not in leaders)[:count]]
 
     def promising_rows(self, per_group: int) -> Rows:
         """The nearest few of each group."""
@@ -124,5 +126,6 @@ def whole_mebibytes(amount: int) -> int:
 
 
 def _short(finding: Finding) -> str:
-    text = finding.reason.text.removeprefix("node(s) ")
-    return text[:1].lower() + text[1:]
+    """The reasons are kube-scheduler's, worded to follow a count of nodes. Here they must suit one node too."""
+    text = finding.reason.text.removeprefix("node(s) ").removeprefix("were ").removeprefix("had ")
+    return "cordoned" if text == "unschedulable" else text[:1].lower() + text[1:]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from plugins.host_spread.plugin import MODE_ANNOTATION
-from scheduler.analysis.admission import copied
+from scheduler.analysis.admission import Admission, copied
 from scheduler.analysis.explain.causes import free_room, is_bytes, spelled, spoken, untolerated, whole_mebibytes
 from scheduler.analysis.snapshot import Manifest
 from scheduler.framework import Cycle
@@ -30,9 +30,11 @@ class Edit(NamedTuple):
     uncordon: str = ""
 
 
-def edits_for(cycle: Cycle, manifest: Manifest, row: int) -> list[Edit]:
+def edits_for(cycle: Cycle, manifest: Manifest, row: int, admission: Admission) -> list[Edit]:
     node = cycle.view.nodes[row]
-    edits = [*_lower_requests(cycle, manifest, row), *_tolerate(cycle, row), *_loosen_rules(cycle, manifest, row)]
+    rooms = {resource: free_room(cycle, resource, row) for resource in cycle.pod.requests.amounts}
+    lower = (edit for resource, room in rooms.items() for edit in lowering(cycle, manifest, resource, room, admission))
+    edits = [*lower, *_tolerate(cycle, row), *_loosen_rules(cycle, manifest, row)]
     return [*edits, Edit(f"uncordon {node.name}", [], _DROPS, "cordon", node.name)] if node.cordoned else edits
 
 
@@ -67,17 +69,18 @@ def patched(manifest: Manifest, patch: Iterable[Operation]) -> Manifest:
     return result
 
 
-def _lower_requests(cycle: Cycle, manifest: Manifest, row: int) -> Iterator[Edit]:
-    for resource, wanted in cycle.pod.requests.amounts.items():
-        free = free_room(cycle, resource, row)
-        # Huge pages go only in whole pages, and a program is built for its number of them.
-        if not 0 < free < wanted or resource.startswith("hugepages-"):
-            continue
-        for patch in _reductions(manifest, resource, wanted, free):
-            lowered = POD.convert(patched(manifest, patch)).requests.amounts.get(resource, 0)
-            if 0 < lowered <= free:
-                yield Edit(f"lower {resource} to {spoken(resource, lowered)}", patch, 1 - lowered / wanted, resource)
-                break
+def lowering(cycle: Cycle, manifest: Manifest, resource: str, room: int, admission: Admission) -> list[Edit]:
+    """The edit, if there is one, that brings a request within the room."""
+    wanted = cycle.pod.requests.amounts.get(resource, 0)
+    # Huge pages go only in whole pages, and a program is built for its number of them.
+    if not 0 < room < wanted or resource.startswith("hugepages-"):
+        return []
+    for patch in _reductions(manifest, resource, wanted, room):
+        smaller = patched(manifest, patch)
+        lowered = POD.convert(smaller).requests.amounts.get(resource, 0)
+        if 0 < lowered <= room and resource not in dict(admission.breaches(smaller)):
+            return [Edit(f"lower {resource} to {spoken(resource, lowered)}", patch, 1 - lowered / wanted, resource)]
+    return []
 
 
 def _reductions(manifest: Manifest, resource: str, wanted: int, free: int) -> Iterator[list[Operation]]:

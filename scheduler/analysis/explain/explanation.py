@@ -123,7 +123,7 @@ def _explain_gang(result: Explanation, simulation: Simulation, cycle: Cycle, mem
             return
         causes = _describe(result, cycle, cycle.diagnose())
         candidates = fixes.candidates(cycle, causes.promising_rows(_TRIED_PER_GROUP))
-    result.fixes = fixes.checked(candidates)
+    result.fixes = fixes.checked([*candidates, *fixes.shares(cycle, members)])
 
 
 def _suggest(result: Explanation, simulation: Simulation, cycle: Cycle, diagnosis: Diagnosis) -> None:

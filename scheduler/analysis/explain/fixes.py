@@ -1,15 +1,17 @@
 """The smallest changes that would place a pod. Each is tried on the scheduler before it is offered."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec.structs import replace
 
+from scheduler.analysis.admission import Admission
 from scheduler.analysis.answers import Answer
-from scheduler.analysis.explain.edits import Edit, Operation, edits_for, patch_of, patched, ungating
+from scheduler.analysis.explain.edits import Edit, Operation, edits_for, lowering, patch_of, patched, ungating
 from scheduler.analysis.simulation import Simulation
 from scheduler.analysis.trials import fitting, gang_with, plan_gang
-from scheduler.framework import Cycle, Rows, Trial
+from scheduler.framework import Amounts, Cycle, Rows, Trial
 from scheduler.objects.kinds import NODE, POD
 from scheduler.objects.pod import Pod
 
@@ -35,26 +37,41 @@ class Fixes:
         self._simulation = simulation
         self._pod = pod
         self._manifest = simulation.snapshot.manifest(POD, pod.name, pod.namespace)
+        self._admission = Admission(simulation.snapshot)
         self._always = ungating(self._manifest)
 
     def candidates(self, cycle: Cycle, rows: Rows) -> list[list[Edit]]:
-        """For each of the rows that some edits open, those that are needed. The smallest come first."""
+        """For each of the rows that some edits open, those that are needed."""
         found: dict[tuple[str, ...], list[Edit]] = {}
         for row in rows[:_MOST_NODES_TRIED].tolist():
-            edits = edits_for(cycle, self._manifest, row)
+            edits = edits_for(cycle, self._manifest, row, self._admission)
             if not self._opens(edits, row):
                 continue
             for edit in sorted(edits, key=lambda edit: -edit.cost):
                 if self._opens(fewer := [each for each in edits if each is not edit], row):
                     edits = fewer
             found[tuple(edit.text for edit in edits)] = [*self._always, *edits]
-        return sorted(filter(None, found.values()), key=lambda edits: (len(edits), sum(edit.cost for edit in edits)))
+        return list(filter(None, found.values()))
+
+    def shares(self, cycle: Cycle, members: Sequence[Pod]) -> list[list[Edit]]:
+        """For each resource, lowering it just so far that the free room goes round the members of a gang."""
+        found = []
+        with cycle.view.trial() as trial:
+            for member in members:
+                trial.remove_pod(member.uid)
+            diagnosis = cycle.diagnose()
+            for resource, wanted in cycle.pod.requests.amounts.items():
+                others = [finding.mask for finding in diagnosis.findings if finding.reason.resource != resource]
+                rows = diagnosis.rows[~np.any(others, axis=0)] if others else diagnosis.rows
+                share = _largest_share(-cycle.view.nodes.shortfall(resource, 0, rows), len(members), wanted)
+                found.append(lowering(cycle, self._manifest, resource, share, self._admission))
+        return list(filter(None, found))
 
     def checked(self, candidates: Sequence[list[Edit]]) -> list[Fix]:
-        """Leaves out any that only does more of what an earlier one does."""
+        """The smallest first. Leaves out any that only does more of what an earlier one does."""
         fixes: list[Fix] = []
         touched: list[set[str]] = []
-        for tried, edits in enumerate(candidates):
+        for tried, edits in enumerate(sorted(candidates, key=lambda edits: (len(edits), sum(e.cost for e in edits)))):
             subjects = {edit.subject or edit.text for edit in edits}
             if len(fixes) == _MOST_FIXES or (tried >= _MOST_GANG_TRIES and self._members(self._pod)):
                 break
@@ -101,3 +118,7 @@ class Fixes:
                 taints = tuple(taint for taint in node.taints if taint.key != _CORDON_TAINT)
                 trial.put(NODE, replace(node, cordoned=False, taints=taints))
         return POD.convert(patched(self._manifest, patch_of(edits, self._manifest)))
+
+
+def _largest_share(free: Amounts, takers: int, most: int) -> int:
+    return bisect_left(range(1, most + 1), True, key=lambda share: int((free.clip(0) // share).sum()) < takers)

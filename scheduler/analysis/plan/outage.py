@@ -48,13 +48,17 @@ def remove_nodes(simulation: Simulation, nodes: Sequence[Node]) -> list[Pod]:
         simulation.delete(POD, pod)
     for node in nodes:
         simulation.delete(NODE, node)
-    displaced = [pod for pod in there if not (pod.terminating or (pod.owner and pod.owner.kind in _TIED_TO_THEIR_NODE))]
+    displaced = list(filter(needs_another_node, there))
     for pod in displaced:
         _renew_ephemeral_claims(simulation, pod)
         simulation.submit(unbound(pod))
     if bare := sum(pod.owner is None for pod in displaced):
         simulation.note(f"{bare} of the displaced pods have no controller, so nothing would recreate them.")
     return displaced
+
+
+def needs_another_node(pod: Pod) -> bool:
+    return not (pod.terminating or (pod.owner and pod.owner.kind in _TIED_TO_THEIR_NODE))
 
 
 def unbound(pod: Pod) -> Pod:

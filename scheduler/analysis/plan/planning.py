@@ -88,7 +88,8 @@ def plan(
     workloads = list(_workloads(new, namespace, admission))
     if manifests is not None and not workloads:
         raise UserError(f"{new.source}: has no Deployment, StatefulSet, Job, DaemonSet or Pod to place")
-    lost = lost_nodes(simulation, outage or Outage())
+    if lost := lost_nodes(simulation, outage or Outage()):
+        simulation.snapshot.require(POD)
 
     report("Placing the pods that are already waiting")
     simulation.settle()

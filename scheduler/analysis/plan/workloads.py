@@ -1,6 +1,7 @@
 """The pods and claims that the controllers would create for a manifest."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -156,9 +157,18 @@ class Workload:
         return self._with_claims(pod, view)
 
     def _pod(self, index: int) -> Pod:
-        template = self._spec.template
         name = self.name if self.kind == "Pod" and not index else f"{self.name}-{index}"
-        metadata: Manifest = {"name": name, "namespace": self.namespace, "uid": f"{self._uid}/{index}"}
+        # Only a StatefulSet's pods differ in more than their names.
+        alike = self._admitted(name, index) if self.kind == "StatefulSet" else self._any_pod
+        return replace(alike, name=name, uid=f"{self._uid}/{index}")
+
+    @cached_property
+    def _any_pod(self) -> Pod:
+        return self._admitted(self.name, 0)
+
+    def _admitted(self, name: str, index: int) -> Pod:
+        template = self._spec.template
+        metadata: Manifest = {"name": name, "namespace": self.namespace}
         metadata["labels"] = template.metadata.labels | self._controller_labels(name, index)
         metadata["annotations"] = template.metadata.annotations
         if self.kind != "Pod":

@@ -16,7 +16,7 @@ def command(
         list[Path] | None,
         Option("--filename", "-f", metavar="FILE", help="Manifests, a folder of them, or - for standard input."),
     ] = None,
-    further: Annotated[list[Path] | None, Argument(metavar="[FILE]...", help="More files, after -f.")] = None,
+    further: Annotated[list[Path] | None, Argument(metavar="FILE", help="More files, after -f.")] = None,
     without_host: Annotated[list[str] | None, Option(metavar="NAME", help="Lose a host. May be repeated.")] = None,
     without_zone: Annotated[list[str] | None, Option(metavar="NAME", help="Lose a zone. May be repeated.")] = None,
     without_node: Annotated[list[str] | None, Option(metavar="NAME", help="Lose a node. May be repeated.")] = None,
@@ -35,6 +35,8 @@ def command(
     paths = [*(files or ()), *(further or ())]
     if not (paths or without_host or without_zone or without_node):
         raise UserError("give manifests with -f, or one of --without-host, --without-zone and --without-node")
+    if Path("-") in paths and Path("-") in (cluster or ()):
+        raise UserError("standard input can serve -f or --cluster, but not both")
     with progress("Starting") as report:
         from scheduler.analysis.plan import Outage, plan
         from scheduler.cli.inputs import load_inputs, read_snapshots

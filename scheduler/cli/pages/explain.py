@@ -60,8 +60,8 @@ def _verdict(answer: Explanation) -> tuple[str, str]:
 
 
 def _draw_scores(page: Page, board: Scoreboard) -> None:
-    page.heading("Scores, from 0 to 100")
     tiered = any(each.tier for each in board.plugins)
+    page.heading("Scores, from 0 to 100" + ". Each tier only breaks the ties of those above it" * tiered)
     rows: list[list[object]] = []
     for place, each in enumerate(board.plugins):
         if tiered and (not place or board.plugins[place - 1].tier != each.tier):
@@ -78,4 +78,4 @@ def _draw_scores(page: Page, board: Scoreboard) -> None:
     page.line()
     better = board.nodes[1 : 1 + board.beaten_by]
     rank = f"Now {some(better)} would rank higher." if better else f"No node ranks above {board.nodes[0]}."
-    page.line(rank + " Each tier only breaks the ties of those above it." * tiered)
+    page.line(rank if len(board.nodes) > 1 else "No other node fits it.")

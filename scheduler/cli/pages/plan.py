@@ -10,7 +10,7 @@ from scheduler.cli.output import BAD, CAUTION, GOOD, Page, counted, some
 def draw(page: Page, plan: Plan, every_pod: bool = False) -> None:
     workloads = [*plan.workloads, *plan.displaced]
     pods = [pod for workload in workloads for pod in workload.pods]
-    losing = f"Without {some(plan.lost_nodes)}, " if plan.lost_nodes else ""
+    losing = f"Without {counted(len(plan.lost_nodes), 'node')} ({some(plan.lost_nodes)}), " if plan.lost_nodes else ""
     if not plan.fits:
         verdict, style = f"{sum(pod.node is None for pod in pods):,} of {counted(len(pods), 'pod')} would not fit.", BAD
     elif plan.preempted:
@@ -47,7 +47,7 @@ def _name(workload: WorkloadPlan) -> str:
 
 
 def _placed(workload: WorkloadPlan) -> str:
-    return f"{sum(pod.node is not None for pod in workload.pods)}/{len(workload.pods)}"
+    return f"{sum(pod.node is not None for pod in workload.pods):,}/{len(workload.pods):,}"
 
 
 def _more(workload: WorkloadPlan) -> str:
