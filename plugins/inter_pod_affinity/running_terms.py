@@ -6,6 +6,7 @@ have, or whose topology key no node has, must cost next to nothing.
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,10 +26,13 @@ class Carried(NamedTuple):
     """A pod may give one preference twice, and it then counts twice."""
 
 
-def _carried(pod: Pod) -> list[Carried]:
-    if not pod.terms:
-        return []
-    return [Carried(term, repeat) for term, copies in Counter(pod.terms).items() for repeat in range(copies)]
+def _carried(pod: Pod) -> tuple[Carried, ...]:
+    return _numbered(pod.terms) if pod.terms else ()
+
+
+@lru_cache(256)
+def _numbered(terms: tuple[Term, ...]) -> tuple[Carried, ...]:
+    return tuple(Carried(term, repeat) for term, copies in Counter(terms).items() for repeat in range(copies))
 
 
 class RunningTerms(Tracker):

@@ -31,15 +31,14 @@ class Answers:
         kept = self._cache.get(key)
         if kept is not None and kept.position == journal.position:
             return kept.array
-        changed = None if kept is None else journal.since(kept.position)
-        if kept is None or changed is None or len(changed) > max(64, len(nodes) // 4):
+        rows = None if kept is None else journal.since(kept.position, at_most=max(64, len(nodes) // 4))
+        if kept is None or rows is None:
             fresh = compute(nodes.rows)
             array = np.zeros(len(nodes), dtype=fresh.dtype)
             array[nodes.rows] = fresh
             if scope is not Scope.CLUSTER:
                 self._cache.put(key, Kept(array, journal.position))
             return array
-        rows = np.array(list(set(changed)), dtype=np.intp)
         kept.array[rows] = 0
         rows = rows[nodes.live[rows]]
         if len(rows):

@@ -51,7 +51,8 @@ class Column(Generic[V]):
 
     def totals(self, per_row: NDArray[Any]) -> Scores:
         """Sums by code, of an array that has an entry for every row. Rows with no value add to nothing."""
-        sums: Scores = np.bincount(self.codes, per_row, len(self.values))  # type: ignore[assignment]
+        some = (per_row != 0).nonzero()[0]  # A service is on few of the rows, and this is much faster than adding all.
+        sums = np.bincount(self.codes[some], per_row[some], len(self.values)).astype(np.float64, copy=False)
         sums[0] = 0
         return sums
 

@@ -51,7 +51,7 @@ class KeptCounts:
     def update(self, pod: Pod, row: int, delta: int) -> None:
         self._drop_if_grown()
         self._pod_index.update(pod, row, delta)
-        changed = self._queries.matching(pod)
+        changed = list(self._queries.matching(pod))
         for trait, index in list(self._traits.items()):
             try:
                 changed += [Having(trait, value) for value in index.update(pod.uid, pod, delta)]

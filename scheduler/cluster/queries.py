@@ -18,8 +18,9 @@ T = TypeVar("T", bound=Hashable)
 # No label key has a space in it.
 _NAMESPACE = " namespace"
 _OWNER = " owner"
+_MAX_REMEMBERED = 1024
 
-NamespaceLabels = Callable[[str], Mapping[str, str]]
+NamespaceLabels = Callable[[str], Labels]
 
 
 class Identity(NamedTuple):
@@ -75,8 +76,11 @@ class QueryIndex(Generic[T]):
         self._namespace_labels = namespace_labels
         self._filed: dict[tuple[str, str | None], dict[T, PodQuery]] = {}
         self._tags_by_item: dict[T, list[tuple[str, str | None]]] = {}
+        self._remembered: dict[Hashable, tuple[T, ...]] = {}
+        """Replicas have the same answer, and each is asked about several times."""
 
     def add(self, item: T, query: PodQuery) -> None:
+        self._remembered.clear()
         choices: list[list[tuple[str, str | None]]] = [
             [(key, None)] if values is None else [(key, value) for value in values] for key, values in _anchors(query)
         ]
@@ -87,14 +91,23 @@ class QueryIndex(Generic[T]):
 
     def discard(self, item: T) -> None:
         for tag in self._tags_by_item.pop(item, ()):
+            self._remembered.clear()
             del self._filed[tag][item]
             if not self._filed[tag]:
                 del self._filed[tag]
 
-    def matching(self, pod: Pod | Identity) -> list[T]:
+    def matching(self, pod: Pod | Identity) -> tuple[T, ...]:
+        if not self._filed:
+            return ()
+        key = (pod.namespace, self._namespace_labels(pod.namespace), pod.labels, pod.owner, pod.terminating)
+        if (items := self._remembered.get(key)) is None:
+            if len(self._remembered) == _MAX_REMEMBERED:
+                self._remembered.clear()
+            items = self._remembered[key] = tuple(self._search(pod))
+        return items
+
+    def _search(self, pod: Pod | Identity) -> list[T]:
         filed = self._filed
-        if not filed:
-            return []
         return [
             item
             for key, value in _tags(pod).items()

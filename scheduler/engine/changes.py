@@ -23,6 +23,8 @@ def object_triggers(change: Change) -> list[Trigger]:
 def ledger_triggers(old: Pod | None, new: Pod | None, became_firm: bool) -> list[Trigger]:
     if old is None or new is None:
         return [Wake.POD_ARRIVED if old is None else Wake.POD_LEFT]
+    if old is new:
+        return [Wake.POD_ARRIVED] if became_firm else []
     moved = old.node_name != new.node_name
     return _those(
         (Wake.POD_ARRIVED, moved or became_firm),

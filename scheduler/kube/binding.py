@@ -32,6 +32,12 @@ class Binder:
         self._client = client
         self._on_unclear = on_unclear
         self._turns = asyncio.Semaphore(IN_FLIGHT)
+        self._half_empty = asyncio.Event()
+
+    async def half_empty(self) -> None:
+        while self.in_line > IN_FLIGHT // 2:
+            self._half_empty.clear()
+            await self._half_empty.wait()
 
     async def bind(self, pod: Pod, node: str) -> str:
         """Returns "" once the pod is on that node, or else why it is not and now never will be by this Binding."""
@@ -70,6 +76,8 @@ class Binder:
                 )
         finally:
             self.in_line -= 1
+            if self.in_line == IN_FLIGHT // 2:
+                self._half_empty.set()
 
     async def _final_node(self, pod: Pod, settled_at: float) -> str:
         """An earlier try may still be on its way, so only a read begun after `settled_at` proves the pod unbound."""

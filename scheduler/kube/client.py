@@ -109,11 +109,12 @@ class ApiClient:
         data = None if body is None else msgspec.json.encode(body)
         fence = None if method == "GET" else self.fence
         verb, resource = describe(method, path)
+        parameters = _parameters(*query.items()) if query else ""
         while True:
             tries -= 1
             seconds = min(deadline, fence()) if fence else deadline
             # The server is given the same deadline, so that a write cannot land long after we gave up on it.
-            target = f"{path}?timeout={seconds:.1f}s&{urlencode(query)}" if query else f"{path}?timeout={seconds:.1f}s"
+            target = f"{path}?timeout={seconds:.1f}s{parameters}"
             payload = _FencedBody(data, fence) if data and fence else data
             timeout = aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS)
             try:
@@ -203,6 +204,11 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
     """A client for the cluster that kubectl would use."""
     async with ApiClient(await Credentials.find(kubeconfig, context)) as client:
         yield client
+
+
+@functools.lru_cache(maxsize=16)
+def _parameters(*query: tuple[str, str]) -> str:
+    return f"&{urlencode(query)}"
 
 
 def _new_session() -> aiohttp.ClientSession:

@@ -31,6 +31,11 @@ def with_annotation(spec: Affinity, text: str, labels: Labels) -> tuple[Affinity
     """The spec's affinity with the annotation's added, or else the spec's alone and what is wrong."""
     if len(text) > MAX_CHARACTERS:
         return spec, f"the annotation {ANNOTATION} is longer than the limit of {MAX_CHARACTERS:,} characters"
+    return _joined(spec, text, labels)
+
+
+@lru_cache(256)
+def _joined(spec: Affinity, text: str, labels: Labels) -> tuple[Affinity, str]:
     extra = _parse(text)
     if isinstance(extra, str):
         return spec, extra

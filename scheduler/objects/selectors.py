@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from scheduler.objects.decoding import NO_LABELS, Labels, Value
 
@@ -21,6 +21,7 @@ def is_label_value(text: str) -> bool:
     return _LABEL_VALUE.fullmatch(text) is not None
 
 
+@lru_cache(1024)
 def parse_int64(text: str | None) -> int | None:
     """As Go reads an integer: Python's `int` also takes underscores, spaces and any size."""
     if text is None or not _INTEGER.fullmatch(text):

@@ -34,9 +34,7 @@ from scheduler.service.reports import Reports
 
 SLICE_SECONDS = 0.002
 """The longest that the engine is stepped before watches, probes and the lease get their turn."""
-
-# Deciding far ahead of the API server would only make decisions stale, and let low priorities overtake a late high one.
-MAX_BINDINGS_IN_LINE = IN_FLIGHT + 32
+BINDINGS_IN_A_BURST = 16
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +58,8 @@ class Driver:
         self._reports = reports
         self._metrics = metrics
         self._tasks = tasks
+        self._placing = False
+        """Whether the last slice bound any pod."""
         self._news = asyncio.Event()
         self._verdicts: dict[int, asyncio.Future[Refusal | None]] = {}
 
@@ -77,6 +77,12 @@ class Driver:
     def following(self, kind: Kind[Any]) -> None:
         self._news.set()
 
+    @property
+    def in_a_burst(self) -> bool:
+        """Whether Bindings queue up for the API server, or are coming as fast as the engine can decide."""
+        in_line = self._outside.binder.in_line
+        return in_line >= BINDINGS_IN_A_BURST or (self._placing and self._engine.due_in() == 0)
+
     async def verdict_on(self, binding: Proposed) -> Refusal | None:
         verdict: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
         self._verdicts[binding.id] = verdict
@@ -84,23 +90,29 @@ class Driver:
         return await asyncio.shield(verdict)
 
     async def decide(self, view_is_current: Callable[[], bool]) -> None:
-        """Step the engine whenever it has work, until cancelled."""
+        """Step the engine whenever it has work, until cancelled.
+
+        Deciding far ahead of the API server would make decisions stale, and let low priorities overtake a late high
+        one. A full line is left to drain to half, as a run of decisions costs much less than as many between replies.
+        """
         engine, binder, loop = self._engine, self._outside.binder, asyncio.get_running_loop()
         while True:
+            if binder.in_line >= IN_FLIGHT:
+                await binder.half_empty()
             self._news.clear()
             slice_ends = time.monotonic() + SLICE_SECONDS
             due_in = engine.due_in() if view_is_current() else None
             # A Binding joins the line only when its task first runs, which is after this slice.
-            most_open = self.bindings_open + MAX_BINDINGS_IN_LINE - binder.in_line
+            were_open = self.bindings_open
+            most_open = were_open + IN_FLIGHT - binder.in_line
             while due_in == 0 and self.bindings_open < most_open and time.monotonic() < slice_ends:
                 self._carry_out(engine.step())
                 due_in = engine.due_in()
-            if due_in == 0 and self.bindings_open < most_open:
+            self._placing = self.bindings_open > were_open
+            if due_in == 0:
                 await asyncio.sleep(0)
                 continue
-            # A Binding that steps out of line to wait for another try brings no news, so look again soon.
-            wait = 0.05 if due_in == 0 else due_in
-            alarm = None if wait is None else loop.call_later(max(wait, 0.001), self._news.set)
+            alarm = None if due_in is None else loop.call_later(max(due_in, 0.001), self._news.set)
             await self._news.wait()
             if alarm:
                 alarm.cancel()
@@ -157,7 +169,7 @@ class Driver:
 def _log_attempt(attempt: Attempted) -> None:
     pod = attempt.pod
     if attempt.result == "scheduled":
-        log.info("Bound %s/%s to %s", pod.namespace, pod.name, attempt.detail)
+        log.debug("Bound %s/%s to %s", pod.namespace, pod.name, attempt.detail)
     elif attempt.result == "error":
         log.warning("Failed to schedule %s: %s", pod.full_name, attempt.detail)
     else:

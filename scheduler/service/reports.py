@@ -34,7 +34,8 @@ class _Series:
 class Reports:
     """Conditions go before Events, since autoscalers act on them. There is at most one per pod, and none is dropped.
 
-    While `busy()`, a single writer runs: too little to slow a burst, yet no stream of Bindings can starve it.
+    While `busy()`, a single writer runs: too little to slow a burst, yet no stream of Bindings can starve it. In a
+    burst so long that Events would be dropped, they all run.
     """
 
     def __init__(
@@ -113,7 +114,7 @@ class Reports:
             self._tasks.create_task(self._write())
 
     def _allowed(self) -> int:
-        return 1 if self._busy() else WRITERS
+        return 1 if len(self._events) < MAX_QUEUED_EVENTS // 2 and self._busy() else WRITERS
 
     def _make_due(self, uid: str) -> None:
         self._due[uid] = None
