@@ -107,7 +107,8 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
         folded = on_host
         for level in levels:
             # Twice the range, so that the last count on the host is clearly worth more than all that ranks below it.
-            folded = folded * (2 * float(level.max()) + 1) + level
+            if highest := float(level.max()):
+                folded = folded * (2 * highest + 1) + level
         return folded
 
     def normalize(self, raw: Scores) -> Scores:

@@ -27,10 +27,10 @@ class NodeResourcesBalancedAllocation(Score[Wanted]):
 
     def score(self, shape: Wanted, view: View, rows: Rows) -> Scores:
         # Axes: resource, row. A resource that a node lacks is left out for that node.
-        capacity = np.array([view.nodes.allocatable[name][rows] for name, _ in shape])
-        used = np.array([view.nodes.requested[name][rows] + amount for name, amount in shape])
+        capacity = np.array([view.nodes.allocatable[name][rows] for name, _ in shape], dtype=np.float64)
+        used = np.array([view.nodes.requested[name][rows] + amount for name, amount in shape], dtype=np.float64)
         present = capacity > 0
-        share = np.minimum(used, capacity) / np.maximum(capacity, 1)
+        share = np.minimum(used, capacity) / np.maximum(capacity, 1.0)
         # For two resources the deviation is half their difference. Rounding shows, so keep upstream's arithmetic.
         if len(shape) == 2:
             deviation = np.abs(share[0] - share[1]) / 2 * (present[0] & present[1])

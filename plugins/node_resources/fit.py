@@ -6,7 +6,20 @@ from itertools import pairwise
 import numpy as np
 
 from plugins.node_resources.arguments import CPU_AND_MEMORY, FitArgs, ShapePoint
-from scheduler.framework import MAX_SCORE, Amounts, Filter, Objections, Reason, Rows, Scope, Score, Scores, View, Wake
+from scheduler.framework import (
+    MAX_SCORE,
+    Amounts,
+    Filter,
+    Mask,
+    Objections,
+    Reason,
+    Rows,
+    Scope,
+    Score,
+    Scores,
+    View,
+    Wake,
+)
 from scheduler.objects.decoding import FrozenMap
 from scheduler.objects.pod import Pod
 from scheduler.objects.resources import PODS, WITH_PLACEHOLDERS, is_extended, is_scalar
@@ -60,17 +73,21 @@ class NodeResourcesFit(Filter[Wanted], Score[Wanted]):
                 continue
             capacity = view.nodes.allocatable[resource][rows]
             used = view.nodes.requested[WITH_PLACEHOLDERS.get(resource, resource)][rows] + amount
-            scores = self._resource_scores(np.minimum(used, capacity), capacity)
-            counted = weight * ((capacity > 0) if self._curve is None else (capacity > 0) & (scores > 0))
-            total += scores * counted
-            total_weight += counted
-        mean = total / np.maximum(total_weight, 1)
+            scores, counted = self._resource_scores(np.minimum(used, capacity), capacity)
+            total += weight * scores
+            total_weight += weight * counted
+        mean = total / np.maximum(total_weight, 1.0)
         return np.floor(mean if self._curve is None else mean + 0.5)
 
-    def _resource_scores(self, used: Amounts, capacity: Amounts) -> Amounts:
+    def _resource_scores(self, used: Amounts, capacity: Amounts) -> tuple[Scores, Mask]:
+        """With the rows on which the resource counts. The others score 0."""
         least = self.args.scoring_strategy.type == "LeastAllocated"
-        percent: Amounts = (capacity - used if least else used) * MAX_SCORE // np.maximum(capacity, 1)
-        return percent if self._curve is None else self._curve[percent]
+        # Many times faster than dividing integers, and the same up to 64 TiB.
+        percent = np.floor((capacity - used if least else used) * float(MAX_SCORE) / np.maximum(capacity, 1))
+        if self._curve is None:
+            return percent, capacity > 0
+        scores = self._curve[percent.astype(np.intp)] * (capacity > 0)
+        return scores, scores > 0
 
 
 @lru_cache(256)
@@ -80,7 +97,7 @@ def _shortages(resource: str) -> tuple[Reason, Reason]:
     return Reason(text, eviction_may_help=True, resource=resource), Reason(text, resource=resource)
 
 
-def _curve(shape: tuple[ShapePoint, ...]) -> Amounts:
+def _curve(shape: tuple[ShapePoint, ...]) -> Scores:
     """The score for each whole percentage of use. Between points it rounds toward the left one, as upstream does."""
     percents = np.arange(MAX_SCORE + 1)
     curve = np.full(len(percents), 10 * shape[0].score)
@@ -88,4 +105,4 @@ def _curve(shape: tuple[ShapePoint, ...]) -> Amounts:
         along = np.minimum(percents, right.utilization) - left.utilization
         rise = np.trunc(10 * (right.score - left.score) * along / (right.utilization - left.utilization))
         curve = np.where(along > 0, 10 * left.score + rise, curve)
-    return curve.astype(np.int64)
+    return curve.astype(np.float64)

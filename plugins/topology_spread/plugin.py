@@ -72,19 +72,24 @@ class PodTopologySpread(Filter[Spreader], Score[SoftConstraints]):
         total = np.zeros(len(rows))
         for constraint in shape.constraints:
             codes = view.nodes.label(constraint.key).codes[rows]
-            if constraint.key == HOSTNAME_LABEL:
-                domains, counts = np.count_nonzero(scored), view.count(constraint.pods)[rows].astype(np.float64)
-            else:
-                domains, counts = np.count_nonzero(np.bincount(codes[scored])), constraint.per_domain(view)[codes]
-            total += (counts * math.log(domains + 2) + (constraint.max_skew - 1)) * (codes > 0)
-        return np.where(scored, np.floor(total + 0.5), _UNSCORED)
+            by_node = constraint.key == HOSTNAME_LABEL
+            counts = view.count(constraint.pods)[rows] if by_node else constraint.per_domain(view)[codes]
+            cost: Scores | float = constraint.max_skew - 1.0
+            if counts.any():
+                domains = np.count_nonzero(scored if by_node else np.bincount(codes.compress(scored)))
+                cost = counts * math.log(domains + 2) + cost
+            np.add(total, cost, out=total, where=codes > 0)
+        total = np.floor(total + 0.5)
+        total[~scored] = _UNSCORED
+        return total
 
     def normalize(self, raw: Scores) -> Scores:
         scored = raw != _UNSCORED
         highest = raw.max()
         if highest <= 0:
             return np.where(scored, float(MAX_SCORE), 0.0)
-        scores: Scores = np.floor(MAX_SCORE * (highest + raw[scored].min() - raw) / highest) * scored
+        lowest = raw.min(where=scored, initial=highest)
+        scores: Scores = np.floor(MAX_SCORE * (highest + lowest - raw) / highest) * scored
         return scores
 
     def _constraints(self, spreader: Spreader, strength: str, view: View) -> tuple[Constraint, ...]:
