@@ -28,3 +28,6 @@ def test_the_benchmark_measures_both_schedulers_and_the_ceiling(tmp_path):
         "plain": {"kube-scheduler", "ballast"},
     }
     assert all(run["pods_per_second"] > 0 for runs in results.values() for run in runs.values())
+    table = output_of("benchmarks.summary", file, f"--chart={tmp_path / 'chart.svg'}")
+    assert table.splitlines()[2].startswith("| Plain pods | ")
+    assert ">plain<" in (tmp_path / "chart.svg").read_text()
