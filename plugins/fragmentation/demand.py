@@ -20,7 +20,8 @@ _RESOURCES_WEIGHED = 16  # Each adds to the cost of every pod, and one node may 
 _SHAPES_PER_RESOURCE = 48
 _SHAPES_WEIGHED = 256
 _NODE_SIZES = 16
-_UNSEEN_JOBS = 0.1  # A job that is only imagined counts for less than one that was seen.
+# Imagined jobs for whole nodes add this share to the demand, so that no run of small jobs drowns them out.
+_IMAGINED = 0.2
 _LEFT_BY_DAEMONS = 0.9
 _MAX_REMEMBERED = 1024
 _HALF_LIFE_SECONDS = 6 * 3600.0
@@ -152,8 +153,10 @@ class Mix(Tracker):
         pods = sum(self._remembered[shape] for shape in units)
         if not is_accelerator(resource, sum(units.values()) / pods if pods else 1, self.view):
             return None
-        for shape in self._whole_node_jobs(resource):
-            units[shape] = units.get(shape, 0) + _UNSEEN_JOBS * shape.amounts[resource]
+        imagined = self._whole_node_jobs(resource)
+        each = _IMAGINED * max(sum(units.values()), 1) / sum(shape.amounts[resource] for shape in imagined)
+        for shape in imagined:
+            units[shape] = units.get(shape, 0) + each * shape.amounts[resource]
         commonest = sorted(units, key=lambda shape: -units[shape])[:_SHAPES_WEIGHED]
         # A shape that few nodes could ever run loses more with each of them.
         pressure = {shape: units[shape] / room for shape in commonest if (room := self._capacity(shape, resource))}
