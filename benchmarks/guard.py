@@ -14,10 +14,9 @@ from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.observer import Observer
-from benchmarks.races import guarded, wait_until_guarding
+from benchmarks.races import calls_failed_open, guarded, wait_until_guarding
 from scheduler.objects.errors import UserError
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, node, pod
@@ -41,6 +40,7 @@ class Comparison:
         self._audit_log = audit_log
         self._kube_scheduler = sandbox.start_kube_scheduler()
         self._serial = itertools.count()
+        self._failed = 0
 
     def latency(self, title: str, is_over: Callable[[int], bool]) -> None:
         """The time of each Binding in the API server, from its audit log. `is_over` is told the pairs so far."""
@@ -57,14 +57,12 @@ class Comparison:
             raise UserError("the burst was over before the first pod: give a larger --burst")
         times: dict[str, list[float]] = {GUARDED: [], EXEMPT: []}
         for entry in map(json.loads, self._audit_log.read_text().split("\n")[skipped:-1]):
-            began, ended = (
-                datetime.fromisoformat(entry[key]) for key in ("requestReceivedTimestamp", "stageTimestamp")
-            )
+            began, ended = map(datetime.fromisoformat, (entry["requestReceivedTimestamp"], entry["stageTimestamp"]))
             times[entry["objectRef"]["namespace"]].append((ended - began).total_seconds() * 1000)
         with_guard, without = (f"{median(each):.1f} / {quantiles(each, n=10)[-1]:.1f}" for each in times.values())
         added = median(times[GUARDED]) - median(times[EXEMPT])
-        print(f"{title}: adds {added:.1f} ms at the median of {pairs} pairs", end=" ")
-        print(f"(median / 90th percentile: {with_guard} ms with the guard, {without} ms without)", flush=True)
+        spread = f"median / 90th percentile: {with_guard} ms with the guard, {without} ms without"
+        self._report(f"{title}: adds {added:.1f} ms at the median of {pairs} pairs ({spread})")
 
     def throughput(self, pods: int) -> None:
         """Backlogs, made while kube-scheduler is held still. The order evens out the filling of the cluster."""
@@ -77,12 +75,12 @@ class Comparison:
                 _wait(bound, pods, self._kube_scheduler)
             seconds[namespace] += max(bound.seen.values()) - min(bound.seen.values())
         with_guard, without = (2 * pods / each for each in seconds.values())
-        print(f"Throughput: {with_guard:.0f} pods/s with the guard, {without:.0f} without ({with_guard / without:.0%})")
+        self._report(f"Throughput: {with_guard:.0f} pods/s with the guard, {without:.0f} without")
 
-    def failed_calls(self) -> float:
-        families = text_string_to_metric_families(self._sandbox.send("GET", "/metrics").data.decode())
-        name = "apiserver_admission_webhook_fail_open_count"
-        return sum(sample.value for family in families if family.name == name for sample in family.samples)
+    def _report(self, line: str) -> None:
+        """A call that fails open would flatter the figures, so each says how many did."""
+        before, self._failed = self._failed, calls_failed_open(self._sandbox)
+        print(f"{line}; {self._failed - before} calls failed open", flush=True)
 
     def _pod(self, namespace: str) -> Manifest:
         return pod(f"theirs-{next(self._serial)}", namespace=namespace, scheduler="default-scheduler")
@@ -117,7 +115,6 @@ def main(
             comparison.latency(
                 "Ballast in a burst", lambda _: ballast.metric("ballast_bindings_total", result="bound") >= 0.9 * burst
             )
-            print(f"Calls of the guard that failed open: {comparison.failed_calls():.0f}")
 
 
 if __name__ == "__main__":

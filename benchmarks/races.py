@@ -17,6 +17,7 @@ from scheduler.sandbox.processes import LOOPBACK, free_port
 from scheduler.sandbox.waiting import wait_for
 
 PODS_PER_NODE = 8
+NODES_PER_WAVE = 5
 PATIENCE_SECONDS = 120
 SHORT_LEASE = {
     "leaderElection": {
@@ -34,6 +35,7 @@ class Ending(NamedTuple):
     unbound_pods: int
     refused: int = 0
     """By the guard."""
+    failed_open: int = 0
 
 
 def guarded(
@@ -46,24 +48,34 @@ def wait_until_guarding(ballast: Ballast) -> None:
     wait_for(lambda: ballast.metric("ballast_guard_reachable"), "the API server to call the guard")
 
 
-def fill_exactly(sandbox: Sandbox, nodes: int, schedulers: Sequence[str] = ("ballast",)) -> None:
-    sandbox.create_many(node(f"node-{n}", cpu=PODS_PER_NODE) for n in range(nodes))
-    names = range(nodes * PODS_PER_NODE)
+def calls_failed_open(sandbox: Sandbox) -> int:
+    """Bindings that the API server admitted for want of the guard's answer."""
+    lines = sandbox.send("GET", "/metrics").data.splitlines()
+    return sum(
+        int(line.split()[-1]) for line in lines if line.startswith(b"apiserver_admission_webhook_fail_open_count")
+    )
+
+
+def fill_exactly(sandbox: Sandbox, nodes: int, schedulers: Sequence[str] = ("ballast",), first: int = 0) -> None:
+    sandbox.create_many(node(f"node-{n}", cpu=PODS_PER_NODE) for n in range(first, first + nodes))
+    names = range(first * PODS_PER_NODE, (first + nodes) * PODS_PER_NODE)
     sandbox.create_many(pod(f"pod-{n}", cpu=1, scheduler=schedulers[n % len(schedulers)]) for n in names)
 
 
 def beside_kube_scheduler(sandbox: Sandbox, nodes: int, guard: bool = True) -> Ending:
-    """Each has half of the pods. Both are held still until all exist, so that they start at the same moment."""
-    ballast = (guarded(sandbox) if guard else Ballast(sandbox)).start()
-    rivals = (sandbox.start_kube_scheduler(), ballast)
+    """Each has every other pod. They clash only over the last slots, so the cluster is filled a few nodes at a time."""
+    ballast = (guarded(sandbox) if guard else Ballast(sandbox)).start(wait=False)
+    sandbox.start_kube_scheduler()
+    ballast.wait_until_ready()
     if guard:
         wait_until_guarding(ballast)
-    for rival in rivals:
-        rival.freeze()
-    fill_exactly(sandbox, nodes, ("ballast", "default-scheduler"))
-    for rival in rivals:
-        rival.resume()
-    return _ending(sandbox)._replace(refused=int(ballast.metric("ballast_guard_bindings_total", result="refused")))
+    failed_before = calls_failed_open(sandbox)
+    for first in range(0, nodes, NODES_PER_WAVE):
+        fill_exactly(sandbox, min(NODES_PER_WAVE, nodes - first), ("ballast", "default-scheduler"), first)
+        if not _all_are_bound(sandbox):
+            break
+    refused = int(ballast.metric("ballast_guard_bindings_total", result="refused"))
+    return _ending(sandbox)._replace(refused=refused, failed_open=calls_failed_open(sandbox) - failed_before)
 
 
 def killing_ballast(sandbox: Sandbox, nodes: int) -> Ending:
@@ -115,9 +127,14 @@ def _unbound(sandbox: Sandbox, limit: int | None = None) -> int:
     return len(sandbox.request("GET", "/api/v1/pods", fieldSelector="spec.nodeName=", limit=limit)["items"])
 
 
-def _ending(sandbox: Sandbox) -> Ending:
+def _all_are_bound(sandbox: Sandbox) -> bool:
     with contextlib.suppress(TimeoutError):
-        wait_for(lambda: not _unbound(sandbox, limit=1), "every pod to be bound", PATIENCE_SECONDS, interval=0.5)
+        return wait_for(lambda: not _unbound(sandbox, limit=1), "every pod to be bound", PATIENCE_SECONDS, interval=0.2)
+    return False
+
+
+def _ending(sandbox: Sandbox) -> Ending:
+    _all_are_bound(sandbox)
     return Ending(len(overfull_nodes(sandbox.list("Node"), sandbox.list("Pod"))), _unbound(sandbox))
 
 
@@ -144,9 +161,11 @@ def main(scenario: Scenario, nodes: int = 300, runs: int = 10) -> None:
     for _ in range(runs):
         started = time.monotonic()
         with Sandbox() as sandbox:
-            overfull, unbound, refused = SCENARIOS[scenario](sandbox, nodes)
+            overfull, unbound, refused, failed_open = SCENARIOS[scenario](sandbox, nodes)
         clean += not (overfull or unbound)
-        ending = f"{overfull} overfull nodes, {unbound} unbound pods, {refused} Bindings refused"
+        ending = f"{overfull} overfull nodes, {unbound} unbound pods"
+        if scenario is Scenario.RACE:
+            ending += f", {refused} Bindings refused, {failed_open} calls failed open"
         print(f"{ending} ({time.monotonic() - started:.0f} s)", flush=True)
     print(f"{scenario}: {clean} of {runs} runs filled all {nodes * PODS_PER_NODE} slots exactly")
     raise typer.Exit(int(clean < runs))

@@ -23,7 +23,7 @@ def wait_until_guarding(release):
     return wait_for(guarding, "the API server to call the leader's guard")
 
 
-def test_the_guard_refuses_a_clash_before_and_after_a_failover_and_an_upgrade(cluster, release):
+def test_the_guard_still_refuses_a_clash_after_the_standby_takes_over_and_after_an_upgrade(cluster, release):
     release.install()
     alone = merged(sleeper("ours", "ballast"), {"spec": {"affinity": anti_affinity({"app": "theirs"})}})
     cluster.create_many([alone, sleeper("theirs", "nobody")])
