@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from scheduler.framework import Filter, Objections, Reason, Rows, Scope, Tracker, View, Wake
+from scheduler.framework import Change, Filter, Objections, Reason, Rows, Scope, Tracker, View, Wake
 from scheduler.objects.pod import ANY_ADDRESS, HostPort, Pod
 
 _TAKEN = Reason("node(s) didn't have free ports for the requested pod ports", eviction_may_help=True)
@@ -45,6 +45,9 @@ class NodePorts(Filter[tuple[HostPort, ...]]):
 
     def filter_shape(self, pod: Pod) -> tuple[HostPort, ...] | None:
         return pod.host_ports or None
+
+    def could_help(self, shape: tuple[HostPort, ...], change: Change, view: View) -> bool:
+        return bool(change.old.host_ports)
 
     def filter(self, shape: tuple[HostPort, ...], view: View, rows: Rows) -> Objections:
         rows_by_use = view.tracker(PortsInUse).rows_by_use

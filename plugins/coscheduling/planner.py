@@ -97,6 +97,7 @@ class Planner:
         rows = view.nodes.rows_named(*{held.node_name: None for _, held in holds})
         priority = self._members[0].pod.priority
         leaving = [pod for row in rows.tolist() for pod in view.pods_on(row) if pod.makes_way_for(priority)]
+        leaving = [pod for pod in leaving if pod.uid not in view.immovable]
         if len(holds) < self._needed or not leaving:
             return None
         with view.trial() as trial:

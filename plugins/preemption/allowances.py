@@ -72,7 +72,7 @@ class Allowances:
             then = next((each for each in victim.budgets if each.uid == budget.uid), None)
             if then is not None and victim.pod.name not in status.disrupted_pods:
                 now = view.pods.get(victim.pod.uid)
-                ours += then.status == status or (now is not None and not now.terminating)
+                ours += then == budget or (now is not None and not now.terminating)
         covered = view.members(PodQuery(frozenset([budget.namespace]), budget.selector, terminating=False))
         healthy = sum(pod.ready and not pod.preempted and pod.name not in status.disrupted_pods for pod in covered)
         return max(ours, status.current_healthy - healthy)

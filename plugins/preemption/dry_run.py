@@ -1,7 +1,8 @@
 """The fewest and least important pods whose eviction lets a pod onto one node, by every filter."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,24 @@ from scheduler.objects.pod import Pod
 
 
 class Harm(NamedTuple):
-    """Compared field by field. From `top_priority` on, this is kube-scheduler's order."""
+    """Compared field by field. From `top_priority` on, and but for `crowding`, this is kube-scheduler's order."""
 
     budgets_broken: int
     groups_broken: int
     top_priority: float
+    crowding: float
     victims: int
     priority_sum: int
     seniority: float
     """Of the longest-running victim of the top priority."""
+
+
+class Obstacle(Enum):
+    FILTER = auto()
+    BUDGET = auto()
+    IMMOVABLE = auto()
+    UNKNOWN = auto()
+    """A reviewer, or something that happened during a wait. Any change may remove it."""
 
 
 class Candidate(NamedTuple):
@@ -29,23 +39,32 @@ class Candidate(NamedTuple):
     node: str
     victims: tuple[Pod, ...]
 
+    def with_crowding(self, crowding: float) -> "Candidate":
+        return self._replace(harm=self.harm._replace(crowding=crowding))
+
+
+def by_harm(candidate: Candidate) -> Harm:
+    return candidate.harm
+
 
 class DryRun:
     """Use it inside `cycle.own_room()`, and not across a wait."""
 
-    def __init__(self, cycle: Cycle, keep_budgets: bool) -> None:
+    def __init__(self, cycle: Cycle, keep_budgets: bool, obstacles: set[Obstacle]) -> None:
+        """It adds to `obstacles` whatever it finds in the way."""
         self._cycle = cycle
         self._keep_budgets = keep_budgets
         self._allowances = Allowances(cycle)
-        self.stopped_by_budget = False
+        self._obstacles = obstacles
+
+    def lower_on(self, row: int) -> list[Pod]:
+        return list(filter(self._is_lower, self._cycle.view.pods_on(row)))
 
     def on(self, row: int) -> Candidate | None:
-        allowances, priority = self._allowances, self._cycle.pod.priority
-        lower = [pod for pod in self._cycle.view.pods_on(row) if pod.priority < priority or pod.preempted]
+        allowances, view = self._allowances, self._cycle.view
+        lower = self._without(Obstacle.IMMOVABLE, self.lower_on(row), lambda pod: pod.uid in view.immovable)
         if self._keep_budgets:
-            touchable = [pod for pod in lower if not allowances.untouchable(pod)]
-            self.stopped_by_budget |= len(touchable) < len(lower)
-            lower = touchable
+            lower = self._without(Obstacle.BUDGET, lower, allowances.untouchable)
         lower.sort(key=_importance)
         over = allowances.overdraft(lower)
         first = self._try(row, {pod.uid: pod for pod in (*over.budgets, *over.groups, *lower)}.values())
@@ -59,7 +78,7 @@ class DryRun:
         """Check an earlier choice, or somebody else's, against the cluster as it is now."""
         cycle, view = self._cycle, self._cycle.view
         present = [view.pods[victim.uid] for victim in victims if victim.uid in view.pods]
-        if any(pod.priority >= cycle.pod.priority and not pod.preempted for pod in present):
+        if not all(map(self._is_lower, present)) or any(pod.uid in view.immovable for pod in present):
             return None
         candidate = self._candidate(node, present)
         with view.trial() as trial:
@@ -67,6 +86,15 @@ class DryRun:
                 trial.remove_pod(pod.uid)
             fits = len(cycle.feasible(view.nodes.rows_named(node)))
         return self._if_allowed(candidate) if fits else None
+
+    def _is_lower(self, pod: Pod) -> bool:
+        return pod.priority < self._cycle.pod.priority or pod.preempted
+
+    def _without(self, obstacle: Obstacle, pods: list[Pod], must_stay: Callable[[Pod], bool]) -> list[Pod]:
+        rest = [pod for pod in pods if not must_stay(pod)]
+        if len(rest) < len(pods):
+            self._obstacles.add(obstacle)
+        return rest
 
     def _try(self, row: int, in_order_of_sparing: Iterable[Pod]) -> Candidate | None:
         """Take all the pods off, then put back each that the preemptor can still fit beside."""
@@ -77,6 +105,7 @@ class DryRun:
             for pod in pods:
                 trial.remove_pod(pod.uid)
             if not pods or not len(cycle.feasible(rows)):
+                self._obstacles.add(Obstacle.FILTER)
                 return None
             for pod in pods:
                 trial.add_pod(pod)
@@ -87,15 +116,15 @@ class DryRun:
 
     def _candidate(self, node: str, victims: Sequence[Pod]) -> Candidate:
         over = self._allowances.overdraft(victims)
-        new = [pod for pod in victims if not pod.preempted]
+        new = [pod for pod in victims if not (pod.preempted or pod.terminating)]
         top = max((pod.priority for pod in new), default=ALREADY_LEAVING)
         oldest = min((pod.started or math.inf for pod in new if pod.priority == top), default=math.inf)
-        harm = Harm(len(over.budgets), len(over.groups), top, len(new), sum(pod.priority for pod in new), -oldest)
+        harm = Harm(len(over.budgets), len(over.groups), top, 0, len(new), sum(pod.priority for pod in new), -oldest)
         return Candidate(harm, node, tuple(victims))
 
     def _if_allowed(self, candidate: Candidate) -> Candidate | None:
         if self._keep_budgets and candidate.harm.budgets_broken:
-            self.stopped_by_budget = True
+            self._obstacles.add(Obstacle.BUDGET)
             return None
         return candidate
 

@@ -21,6 +21,7 @@ from scheduler.cli.progress import Progress
 from scheduler.framework.workloads import controller_of
 from scheduler.kube.client import ApiClient
 from scheduler.kube.errors import RequestError, StatusError
+from scheduler.kube.pod_writes import request_eviction
 from scheduler.kube.reading import Page
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import DISRUPTION_BUDGET, NODE, POD, Kind
@@ -120,10 +121,8 @@ class Applier:
             raise _StoppedError(f"nobody holds the Lease {namespace}/{name}, so Ballast would not place a replacement")
 
     async def _evict(self, pod: Pod) -> None:
-        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod.name}}
-        body = eviction | {"deleteOptions": {"preconditions": {"uid": pod.uid}}}
         try:
-            await self.client.request("POST", f"{POD.path(pod.namespace, pod.name)}/eviction", body, tries=1)
+            await request_eviction(self.client, pod)
         except StatusError as error:
             if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.CONFLICT):
                 raise _StoppedError(f"{pod.full_name} went away by itself") from None

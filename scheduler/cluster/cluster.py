@@ -39,7 +39,8 @@ class Cluster(View):
         old = self.pods.get(uid)
         if pod is not None and uid in self.victims and not pod.preempted:
             pod = replace(pod, preempted=True)
-        self.soft_holds.pop(uid, None)
+        if (held := self.soft_holds.pop(uid, None)) is not None:
+            self.soft_priorities[held.priority] -= 1
         if old is not None and old is not pod:
             row = self.nodes.row_of(old.node_name)
             del self.pods[uid], self._by_row[row][uid]
@@ -51,6 +52,7 @@ class Cluster(View):
             self._account(pod, row, 1)
         if pod is not None and soft:
             self.soft_holds[uid] = pod
+            self.soft_priorities[pod.priority] += 1
         return old
 
     def mark_victim(self, pod: Pod) -> None:

@@ -49,6 +49,10 @@ class NodeTable:
         """The length of every column. Some rows are empty."""
         return len(self.names)
 
+    def __contains__(self, name: str) -> bool:
+        """Whether the name has a row, with or without a Node."""
+        return name in self._rows_by_name
+
     def __getitem__(self, row: int) -> Node:
         node = self._nodes[row]
         if node is None:

@@ -1,7 +1,8 @@
 """The cluster as plugins read it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from scheduler.cluster.counts import KeptCounts, PodSet
 from scheduler.cluster.nodes import NodeTable
 from scheduler.cluster.queries import Identity, matches
 from scheduler.cluster.store import Store
+from scheduler.objects.decoding import Labels
 from scheduler.objects.kinds import NAMESPACE, Kind
 from scheduler.objects.metadata import Identified
 from scheduler.objects.pod import Pod
@@ -62,12 +64,16 @@ class View(ABC):
         """The ledger, by UID."""
         self.soft_holds: dict[str, Pod] = {}
         """The part of the ledger that a higher priority may take: nominated pods, and those waiting for a permit."""
+        self.soft_priorities: Counter[int] = Counter()
+        """How many soft holds there are of each priority."""
         self.pending: dict[str, Pod] = {}
         """Every scheduler's pods that are not yet seen bound, whether or not they hold room."""
         self.finished: Store[Pod] = Store(self.namespace_labels)
         """Pods that have Succeeded or Failed. They use no room."""
         self.victims: dict[str, Victim] = {}
         """Pods that Ballast is preempting, or preempted in the last few minutes."""
+        self.immovable: set[str] = set()
+        """UIDs that preemption must not count on: pods stuck Terminating, and those whose eviction just failed."""
         self._by_row: dict[int, dict[str, Pod]] = {}
         self._stores: dict[Kind[Any], Store[Any]] = {}
         self._trackers: dict[type[Tracker], Any] = {}
@@ -85,9 +91,9 @@ class View(ABC):
             store = self._stores[kind] = Store(self.namespace_labels)
         return store
 
-    def namespace_labels(self, name: str) -> Mapping[str, str]:
+    def namespace_labels(self, name: str) -> Labels:
         namespace = self.objects(NAMESPACE).get(name)
-        return {"kubernetes.io/metadata.name": name} if namespace is None else namespace.metadata.labels
+        return Labels({"kubernetes.io/metadata.name": name}) if namespace is None else namespace.metadata.labels
 
     def pods_on(self, row: int) -> Collection[Pod]:
         return self._by_row.get(row, {}).values()

@@ -1,7 +1,7 @@
 """One attempt to place one pod: filter, score, hold, bind."""
 
 from scheduler.engine.binding import Binding
-from scheduler.engine.blocking import held_back, no_fit
+from scheduler.engine.blocking import held_back, no_fit, parking_key
 from scheduler.engine.entry import Entry, Membership
 from scheduler.engine.eviction import preempt
 from scheduler.engine.group_attempt import GroupAttempt
@@ -65,8 +65,8 @@ def _fits_nowhere(outcome: Outcome, cycle: Cycle) -> Steps[None]:
     if cycle.profile.post_filters:
         outcome.enter("PostFilter")
         remedy = yield from cycle.remedy(diagnosis)
-        outcome.victims = sum(not victim.preempted for victim in remedy.victims)
+        outcome.victims = sum(not victim.makes_way_for(pod.priority) for victim in remedy.victims)
     blocked = no_fit(cycle, diagnosis, remedy)
     state.nominate(pod, remedy.node)
-    outcome.parked(pod.uid if remedy.node else cycle.failure_key(diagnosis), blocked)
+    outcome.parked(parking_key(cycle, diagnosis, remedy), blocked)
     preempt(state, [outcome.entry], remedy.victims)

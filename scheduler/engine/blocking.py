@@ -40,7 +40,18 @@ def no_fit(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Blocked:
         blame[plugin.name] += nodes
     cause = max(blame, key=blame.__getitem__, default="NoNodes")
     waiting = Waiting(UNSCHEDULABLE, f"{diagnosis.message()} {remedy.note}".rstrip())
-    return Blocked(waiting, cause, tests, shape=None if remedy.node else cycle.shape_key())
+    return Blocked(waiting, cause, tests, retry_in=remedy.retry_in, shape=None if remedy.node else cycle.shape_key())
+
+
+def parking_key(cycle: Cycle, diagnosis: Diagnosis, remedy: Remedy) -> Hashable:
+    """A nominee is woken by name for what happens on its node. For room elsewhere, one can scout for all of its shape.
+
+    That does not hold where a rule counts other pods, since each nominee then sees the holds of the rest.
+    """
+    if not remedy.node:
+        return cycle.failure_key(diagnosis)
+    only_room = all(each.reason.resource or not each.reason.eviction_may_help for each in diagnosis.findings)
+    return ("nominees", cycle.shape_key()) if remedy.victims and only_room else cycle.pod.uid
 
 
 def unconditionally(triggers: Iterable[Trigger]) -> Tests:

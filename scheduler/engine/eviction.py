@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from scheduler.engine.entry import Entry
 from scheduler.engine.messages import Announce
-from scheduler.engine.state import SCHEDULER_ERROR, State
+from scheduler.engine.state import State
+from scheduler.engine.status import SCHEDULER_ERROR
 from scheduler.engine.tasks import Task
 from scheduler.framework import Change, Notice, Pause, Ref, Steps, Until, Wake
 from scheduler.framework.requests import Evict
@@ -23,18 +24,17 @@ def preempt(state: State, preemptors: Sequence[Entry], victims: Sequence[Pod]) -
         if victim.uid in cluster.pods and not victim.terminating and victim.uid not in cluster.victims:
             cluster.mark_victim(victim)
             state.tasks.run(Task(_evict(state, preemptors, victim)))
-            for nominee in state.nominees_on(victim.node_name):
-                if nominee not in preemptors and nominee.pod.priority < preemptors[0].pod.priority:
-                    state.nominate(nominee.pod, "")
-                    state.queue.activate(nominee, "NominationLost")
 
 
 def _evict(state: State, preemptors: Sequence[Entry], victim: Pod) -> Steps[None]:
     pod, profile, ledger = preemptors[0].pod, preemptors[0].profile.name, state.cluster.pods
+    keeps_budgets = any(plugin.keeps_budgets for plugin in preemptors[0].profile.post_filters)
+    budgets = len(state.cluster.victims[victim.uid].budgets) if keeps_budgets else None
     triggers = [Wake.POD_READINESS]  # Once it is forgotten, its budgets may have room again.
     try:
-        yield Evict(victim, f"{profile}: preempting to accommodate a higher priority pod")
+        yield Evict(victim, f"{profile}: preempting to accommodate a higher priority pod", budgets)
     except Exception as error:
+        state.holdouts.refused(victim.uid)
         triggers.append(Wake.POD_LEFT)  # Whoever waits for it to leave must look elsewhere.
         waiting = Waiting(SCHEDULER_ERROR, f"could not preempt a pod on {victim.node_name}: {error}")
         for entry in preemptors:

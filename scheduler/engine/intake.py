@@ -116,7 +116,7 @@ class Intake:
         if entry is not None and changed:
             self._start_over(entry)
         elif entry is not None:
-            state.sync_status(entry)
+            state.statuses.sync(entry)
         elif (profile := self._profiles.get(pod.scheduler_name)) is not None:
             state.queue.add(Entry(pod, profile, queued_at=state.now(), group=self._membership(pod, profile)))
 

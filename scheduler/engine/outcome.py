@@ -5,7 +5,8 @@ from typing import Literal
 
 from scheduler.engine.entry import Blocked, Entry
 from scheduler.engine.messages import Announce, Attempted
-from scheduler.engine.state import SCHEDULER_ERROR, State
+from scheduler.engine.state import State
+from scheduler.engine.status import SCHEDULER_ERROR
 from scheduler.framework import UNSCHEDULABLE, CallError, Notice, Steps
 from scheduler.objects.pod import Waiting
 
@@ -17,7 +18,6 @@ class Outcome:
         self.victims: int | None = None
         self._started = self._point_started = state.now()
         self._turn = state.tasks.turn
-        self._changes = state.changes
         self._point = ""
         self._point_seconds: dict[str, float] = {}
 
@@ -58,7 +58,9 @@ class Outcome:
         if queue.slow_lane not in (None, self.entry):
             queue.set_aside(self.entry)
             return False
-        queue.slow_lane = self.entry
+        if queue.slow_lane is None:
+            queue.slow_lane = self.entry
+            self.state.missed.clear()
         return True
 
     def leave_slow_lane(self) -> None:
@@ -68,14 +70,17 @@ class Outcome:
     def parked(self, key: Hashable, blocked: Blocked, along: Sequence[Entry] = ()) -> None:
         """`along` are the other members of the pod's group."""
         state = self.state
-        outdated = self.waited and state.changes != self._changes
+        # Room that was chosen before a wait may have been spoiled by anything.
+        holds = any(state.held_node(entry.pod.uid) for entry in (self.entry, *along))
+        outdated = self.waited and any(holds or trigger in blocked.triggers for trigger in state.missed)
         state.queue.park(self.entry, key, blocked, outdated, effort=state.now() - self._started)
         for entry in along:
             state.queue.join(entry, key)
         for entry in (self.entry, *along):
             entry.cause = blocked.cause
             if not entry.pod.gates:  # The API server writes the condition of a pod with gates.
-                state.show(entry, blocked.waiting, blocked.shows_hold)
+                nominated = state.held_node(entry.pod.uid) if blocked.shows_hold else ""
+                state.statuses.show(entry, blocked.waiting, nominated)
         if not blocked.gated:
             self._record("unschedulable", blocked.waiting.message)
 

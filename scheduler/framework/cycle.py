@@ -62,6 +62,8 @@ class Cycle:
         return trial
 
     def lesser_holds(self) -> list[str]:
+        if not any(count and priority < self.pod.priority for priority, count in self.view.soft_priorities.items()):
+            return []
         return [uid for uid, held in self.view.soft_holds.items() if held.priority < self.pod.priority]
 
     def feasible(self, rows: Rows | None = None) -> Rows:
@@ -127,7 +129,8 @@ class Cycle:
             for bonus in bonuses if tier is Tier.PREFERENCES else ():
                 weighted.append(np.array([bonus.get(self.view.nodes.names[row], 0) for row in rows.tolist()]))
             total = sum(weighted[1:], weighted[0])
-            best = rows[total == total.max()]
+            tied = total == total.max()
+            best = rows if np.count_nonzero(tied) == len(rows) else rows.compress(tied)
             yield TierScores(tier, rows, by_plugin, best)
             if len(best) == 1:
                 return
@@ -183,7 +186,7 @@ class Cycle:
             self._remedy_ran_filters |= self._filter_runs > runs
             wakes |= plugin.triggers if remedy.wakes is None else remedy.wakes
             if remedy.node:
-                return Remedy(remedy.node, remedy.victims, remedy.note, wakes)
+                return Remedy(remedy.node, remedy.victims, remedy.note, wakes, remedy.retry_in)
             notes.append(remedy.note)
         return Remedy(note=" ".join(filter(None, notes)), wakes=wakes)
 
@@ -201,20 +204,21 @@ class Cycle:
             scope = plugin.filter_scope
             # For a few rows, as in a dry run, asking is cheaper than bringing a whole answer up to date.
             if scope is Scope.NODE or (scope is Scope.ROW and rows is None):
-                passing = passing & view.cached((plugin, "filter", shape), scope, partial(self._passes, plugin, shape))
+                compute = partial(self._rejected, plugin, shape)
+                passing = passing & ~view.cached((plugin, "filter", shape), scope, compute)
             else:
                 uncached.append((plugin, shape))
         rows = passing.nonzero()[0] if rows is None else rows[passing[rows]]
         for plugin, shape in uncached:
-            if len(rows):
-                rows = rows[self._passes(plugin, shape, rows)]
+            if len(rows) and np.count_nonzero(rejected := self._rejected(plugin, shape, rows)):
+                rows = rows.compress(~rejected)
         return rows
 
-    def _passes(self, plugin: Filter[Any], shape: Hashable, rows: Rows) -> Mask:
+    def _rejected(self, plugin: Filter[Any], shape: Hashable, rows: Rows) -> Mask:
         rejected = np.zeros(len(rows), dtype=np.bool_)
         for _, mask in plugin.filter(shape, self.view, rows):
             rejected |= mask
-        return ~rejected
+        return rejected
 
     def _findings(self, shapes: Shapes, rows: Rows) -> list[Finding]:
         return [

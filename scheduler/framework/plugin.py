@@ -117,7 +117,10 @@ class Filter(Plugin, ABC, Generic[FilterShape]):
         return Wake.POD_ARRIVED in self.wakes_on(shape)
 
     def could_help(self, shape: FilterShape, change: Change, view: View) -> bool:
-        """A closer look at a change that would wake the shape. When in doubt, say yes."""
+        """A closer look at a change that would wake the shape. When in doubt, say yes.
+
+        Preemption also asks it of a pod's leaving, before that happens, to pass over nodes where no eviction can help.
+        """
         return True
 
 
@@ -139,6 +142,9 @@ class Review(Plugin, ABC):
 
 
 class PostFilter(Plugin, ABC):
+    keeps_budgets = False
+    """Whether the API server is to refuse the eviction of a victim that its disruption budget cannot spare."""
+
     def post_filter_shape(self, pod: Pod) -> Hashable:
         """What it reads of the pod, beside what the filters read. By default, the whole pod."""
         return pod

@@ -45,6 +45,8 @@ class Evict(Request):
 
     victim: Pod
     message: str
+    budgets: int | None = None
+    """How many disruption budgets are known to cover it, or None if they may be broken."""
 
 
 @dataclass(frozen=True, slots=True)

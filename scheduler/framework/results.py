@@ -107,3 +107,5 @@ class Remedy:
     """Added to the pod's message."""
     wakes: frozenset[Trigger] | None = None
     """What could change this answer, if that is less than the plugin's `wakes` and `watches`."""
+    retry_in: float | None = None
+    """With a node, the seconds after which to try again even so."""

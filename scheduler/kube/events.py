@@ -9,9 +9,8 @@ from scheduler.kube.client import MERGE_PATCH, TRUSTED_BODY, ApiClient
 from scheduler.kube.errors import StatusError
 from scheduler.kube.times import micro_time
 from scheduler.objects.pod import Pod
-from scheduler.objects.text import clipped, printable
+from scheduler.objects.text import MAX_NOTE_BYTES, clipped, printable
 
-MAX_NOTE_BYTES = 1024
 MAX_NAME_STEM = 230
 _HOSTNAME = socket.gethostname()
 

@@ -1,5 +1,8 @@
 """Other people's text, made safe to show."""
 
+MAX_NOTE_BYTES = 1024
+"""The most that the API server takes in an Event."""
+
 
 def printable(text: str) -> str:
     """Spell out control characters, so that text cannot steer a terminal or forge a log line."""

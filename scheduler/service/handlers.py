@@ -18,10 +18,10 @@ from scheduler.kube.backoff import persistently
 from scheduler.kube.binding import Binder
 from scheduler.kube.client import JSON, MERGE_PATCH, ApiClient
 from scheduler.kube.errors import StatusError
-from scheduler.kube.pod_writes import evict
+from scheduler.kube.pod_writes import delete_victim, evict_victim
 from scheduler.kube.reading import read_object
 from scheduler.objects.errors import UserError
-from scheduler.objects.kinds import POD
+from scheduler.objects.kinds import DISRUPTION_BUDGET, POD, Kind
 from scheduler.objects.pod import Pod
 from scheduler.service.http_calls import HttpCalls
 
@@ -36,6 +36,8 @@ class Outside:
     api: ApiClient
     binder: Binder
     http: HttpCalls
+    is_current: Callable[[Kind[Any]], bool]
+    """Whether a kind is being watched, and its watch is up."""
 
 
 Handler = Callable[[Any, Outside], Awaitable[Any]]
@@ -53,7 +55,10 @@ async def _confirm_binding(request: ConfirmBinding, outside: Outside) -> BindRes
 
 
 async def _evict(request: Evict, outside: Outside) -> None:
-    await persistently(lambda: evict(outside.api, request.victim, request.message), EVICTION_TRIES)
+    # A budget may have been made unseen. The Eviction API refuses any pod that has several, so those are deleted.
+    checked = request.budgets == 1 or (request.budgets == 0 and not outside.is_current(DISRUPTION_BUDGET))
+    remove = evict_victim if checked else delete_victim
+    await persistently(lambda: remove(outside.api, request.victim, request.message), EVICTION_TRIES)
 
 
 async def _read_pod(request: ReadPod, outside: Outside) -> Pod | None:

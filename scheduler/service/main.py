@@ -36,7 +36,6 @@ from scheduler.service.reports import Reports
 from scheduler.service.rights import needed_rights
 
 DEFAULT_LEASE_NAME = "ballast"
-BINDINGS_IN_A_BURST = 16
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
@@ -82,17 +81,16 @@ async def _serve(
         ]
         http = await stack.enter_async_context(HttpCalls())
         webhook = _webhook(guard, credentials.access.namespace)
-        await require(unfenced, [*needed_rights(engine.kinds, settings), *(webhook.rights() if guard else ())])
+        await require(unfenced, [*needed_rights(engine, settings), *(webhook.rights() if guard else ())])
         lease = Lease(for_lease, settings) if settings else None
         fenced.fence = lease.seconds_left if lease else None
 
         tasks = asyncio.TaskGroup()
         binder = Binder(fenced, metrics.unclear.inc)
-        reports = Reports(
-            fenced, unfenced, tasks, lambda: binder.in_line >= BINDINGS_IN_A_BURST, metrics.events_dropped.inc
-        )
-        driver = Driver(engine, handlers, Outside(fenced, binder, http), reports, metrics, tasks)
-        view = View(unfenced, engine.kinds, driver, tasks)
+        reports = Reports(fenced, unfenced, tasks, lambda: driver.in_a_burst, metrics.events_dropped.inc)
+        outside = Outside(fenced, binder, http, lambda kind: kind in view.informers and view.informers[kind].current)
+        driver: Driver = Driver(engine, handlers, outside, reports, metrics, tasks)
+        view: View = View(unfenced, engine.kinds, driver, tasks)
         duty = None
         if guard:
             server = GuardServer(guard, webhook, driver, view, metrics)

@@ -25,7 +25,7 @@ def ranked(name, cpu, priority, spec=(), **fields):
 
 
 def protect(cluster, labels, allowed, **status):
-    wanted = budget("pdb", labels, allowed, **status)
+    wanted = budget("pdb", labels, allowed, observedGeneration=1, **status)
     cluster.create(wanted)
     cluster.patch_status("PodDisruptionBudget", "pdb", wanted["status"])
 

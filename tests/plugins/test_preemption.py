@@ -77,7 +77,9 @@ def test_a_failed_eviction_frees_the_nomination_and_is_tried_again():
     world.reply(world.open_calls(Evict)[0], CallError("refused"))
     assert world.view.soft_holds == {}
     assert "refused" in world.message("urgent")
-    assert world.run(2).evicted == ["a", "a"]
+    assert world.run(100).evicted == ["a"]
+    assert "whose eviction failed" in world.message("urgent")
+    assert world.run(30).evicted == ["a", "a"]
 
 
 def test_a_nomination_in_a_pods_status_is_honoured_after_a_restart():

@@ -27,7 +27,7 @@ from tests.faults.proxy import BINDING
 @pytest.fixture
 async def outside(cluster, ballast_token, proxy):  # noqa: F811
     async with connect(cluster.kubeconfig_with({"token": ballast_token}, proxy.url)) as api, HttpCalls() as http:
-        yield Outside(api, Binder(api, lambda: None), http)
+        yield Outside(api, Binder(api, lambda: None), http, lambda kind: True)
 
 
 @pytest.fixture

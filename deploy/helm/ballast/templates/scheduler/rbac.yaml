@@ -12,12 +12,12 @@ rules:
   - apiGroups: [""]
     resources: [namespaces, nodes, replicationcontrollers, services]
     verbs: [get, list, watch]
-  # Preemption deletes its victims.
+  # Preemption deletes its victims, or evicts those that have a disruption budget.
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch, delete]
   - apiGroups: [""]
-    resources: [pods/binding]
+    resources: [pods/binding, pods/eviction]
     verbs: [create]
   - apiGroups: [""]
     resources: [pods/status]
