@@ -81,7 +81,7 @@ def audit_in_steps(
             continue
         services += Risk.BUDGET not in service.needs
         counts = Counter(places.get(pod.node_name) or Place(None, pod.node_name) for pod in service.pods)
-        found = list(_findings(service, counts, hosts))
+        found = list(_findings(service, counts, hosts)) if service.risk_of_losing(max(counts.values())) else []
         findings += found
         if unknown := sum(count for place, count in counts.items() if place.host is None):
             on_unknown = True

@@ -1,5 +1,6 @@
 """What the offline commands read beyond what the scheduler watches: the inputs of admission, and a few more fields."""
 
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -114,6 +115,18 @@ TEMPLATED: dict[str, Kind[Any]] = {
 }
 
 
+WORKLOADS = (
+    "DaemonSet.apps",
+    "StatefulSet.apps",
+    "Deployment.apps",
+    "ReplicaSet.apps",
+    "ReplicationController",
+    "Job.batch",
+    "Pod",
+)
+"""The qualified names of those that `plan` places, in the order that it does."""
+
+
 def qualified_name(api_version: str, kind: str) -> str:
     """Such as "Pod" or "StatefulSet.apps". Custom resources often reuse a built-in kind's name."""
     group = api_version.rpartition("/")[0]
@@ -122,6 +135,17 @@ def qualified_name(api_version: str, kind: str) -> str:
 
 def key_of(kind: Kind[Any]) -> str:
     return qualified_name(kind.api_version, kind.name)
+
+
+def mistaken_for(key: str) -> str | None:
+    """The kind that was meant by one such as "deployment.apps" or "Deployment.extensions", which no server has."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name.partition(".")[0]).casefold()))
+
+    known = (*WORKLOADS, *map(key_of, kinds_to_read()))
+    is_custom = "." in key.partition(".")[2].strip(". ")  # A custom resource's group is a domain name.
+    return None if is_custom or key in known else next((each for each in known if letters(each) == letters(key)), None)
 
 
 def kinds_to_read(profiles: Iterable[Profile] = ()) -> list[Kind[Any]]:

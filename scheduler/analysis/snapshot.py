@@ -7,10 +7,11 @@ from typing import Any, BinaryIO, Self, TypeVar
 import msgspec
 from msgspec import Raw
 
-from scheduler.analysis.kinds import key_of, qualified_name
+from scheduler.analysis.alike_pods import AlikePods
+from scheduler.analysis.kinds import key_of, mistaken_for, qualified_name
 from scheduler.objects.documents import MAX_DEPTH, parse_documents, read_as_json
 from scheduler.objects.errors import UserError
-from scheduler.objects.kinds import Kind
+from scheduler.objects.kinds import POD, Kind
 from scheduler.objects.metadata import Identified
 
 T = TypeVar("T", bound=Identified)
@@ -75,6 +76,9 @@ class Snapshot:
                 raise UserError(f"{source}: not a snapshot or Kubernetes objects: {error}") from None
             except RecursionError:
                 raise UserError(f"{source}: nested deeper than the limit of {MAX_DEPTH} levels") from None
+        for key in snapshot.items:
+            if meant := mistaken_for(key):
+                raise UserError(f"{source}: Kubernetes has no kind {key!r}. For a {meant}, check kind and apiVersion")
         return snapshot
 
     def include(self, other: "Snapshot") -> None:
@@ -118,9 +122,10 @@ class Snapshot:
         return self._decoded[kind]
 
     def _decode(self, kind: Kind[Any]) -> Iterator[tuple[Any, Raw]]:
+        decode = AlikePods().decode if kind is POD else kind.decode
         for raw in self.items.get(key_of(kind), ()):
             try:
-                decoded = kind.decode(raw)
+                decoded = decode(raw)
                 if decoded.namespace or not kind.namespaced:
                     yield decoded, raw
                     continue

@@ -63,13 +63,21 @@ def parse_documents(text: str, source: str) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         where = f" line {mark.line + 1}:" if mark else ""
-        hint = ". Is the file cut short?" if mark and not text[mark.index :].strip() else ""
+        hint = _likely_cause(text, mark.index) if mark else ""
         raise UserError(f"{source}:{where} not valid YAML or JSON: {error.problem}{hint}") from None
     except RecursionError:
         raise _too_deep(source) from None
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"{source}: {' '.join(str(error).split())}") from None
     return [document for document in documents if document is not None]
+
+
+def _likely_cause(text: str, index: int) -> str:
+    if not text[index:].strip():
+        return ". Is the file cut short?"
+    if text.startswith(("\t", "```"), index):
+        return ". Indent with spaces, not tabs" if text[index] == "\t" else ". Remove the Markdown fence"
+    return ". The file has no-break spaces" if "\N{NO-BREAK SPACE}" in text else ""
 
 
 def _read(stream: BinaryIO, source: str, max_bytes: int) -> bytes:

@@ -9,7 +9,7 @@ from scheduler.analysis import provisioning
 from scheduler.analysis.admission import Admission
 from scheduler.analysis.answers import Answer
 from scheduler.analysis.gaps import note_gaps
-from scheduler.analysis.kinds import key_of, kinds_to_read
+from scheduler.analysis.kinds import LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS, WORKLOADS, key_of, kinds_to_read
 from scheduler.analysis.plan.outage import Outage, lost_nodes, remove_nodes
 from scheduler.analysis.plan.workloads import Workload
 from scheduler.analysis.services import host_label_of, workload_of
@@ -25,15 +25,6 @@ from scheduler.objects.storage import STORAGE_CLASS
 from scheduler.objects.volumes import CLAIM, PERSISTENT_VOLUME
 
 DEFAULT_MORE = 1000
-_WORKLOADS = (
-    "DaemonSet.apps",
-    "StatefulSet.apps",
-    "Deployment.apps",
-    "ReplicaSet.apps",
-    "ReplicationController",
-    "Job.batch",
-    "Pod",
-)
 _SUPPORTING: tuple[Kind[Any], ...] = (NAMESPACE, SERVICE, POD_GROUP, STORAGE_CLASS, PERSISTENT_VOLUME, CLAIM)
 _ONLY_IF_NEW = (PERSISTENT_VOLUME, CLAIM)
 
@@ -88,6 +79,9 @@ def plan(
     workloads = list(_workloads(new, namespace, admission))
     if manifests is not None and not workloads:
         raise UserError(f"{new.source}: has no Deployment, StatefulSet, Job, DaemonSet or Pod to place")
+    used = {*WORKLOADS, *map(key_of, (*_SUPPORTING, LIMIT_RANGE, PRIORITY_CLASS, RUNTIME_CLASS))}
+    if others := sorted(key.partition(".")[0] for key in new.items.keys() - used):
+        simulation.note(f"These kinds are passed over: {', '.join(others)}.")
     if lost := lost_nodes(simulation, outage or Outage()):
         simulation.snapshot.require(POD)
 
@@ -136,7 +130,7 @@ def _in_namespace(manifests: Snapshot, namespace: str) -> Snapshot:
 
 def _workloads(new: Snapshot, namespace: str, admission: Admission) -> Iterator[Workload]:
     """Where a workload is given twice, the last stands, as with `kubectl apply`."""
-    for key in _WORKLOADS:
+    for key in WORKLOADS:
         manifests = (as_manifest(raw, new.source) for raw in new.items.get(key, ()))
         read = (Workload(key.partition(".")[0], each, namespace, admission, new.source) for each in manifests)
         yield from {(each.namespace, each.name): each for each in read if not each.is_helm_test}.values()

@@ -8,6 +8,7 @@ from typer import Option
 
 from scheduler.cli import options
 from scheduler.cli.progress import progress
+from scheduler.objects.errors import UserError
 
 
 def command(
@@ -21,6 +22,8 @@ def command(
 
     It holds no environment values, commands, Secrets or unrelated annotations.
     """
+    if str(output) in ("json", "yaml", "wide"):
+        raise UserError("here -o takes a file's name, such as cluster.json, or - for standard output")
     with progress("Starting") as report:
         from scheduler.analysis.kinds import kinds_to_read
         from scheduler.analysis.saving import saved
