@@ -42,7 +42,7 @@ class TlsSettings(Arguments, frozen=True):
 
 
 class Extender(Arguments, frozen=True):
-    url_prefix: str
+    url_prefix: str = ""
     filter_verb: str = ""
     prioritize_verb: str = ""
     preempt_verb: str = ""
@@ -56,11 +56,15 @@ class Extender(Arguments, frozen=True):
     ignorable: bool = False
 
     def __post_init__(self) -> None:
-        # One with no verbs is never called. Files use it only to have resources ignored.
-        if self.filter_verb or self.prioritize_verb or self.preempt_verb or self.bind_verb:
+        try:
             url = urlsplit(self.url_prefix)
-            if url.scheme not in ("http", "https") or not url.hostname:
-                raise ValueError("urlPrefix must start with http:// or https:// and a host")
+            host, _ = url.hostname, url.port
+        except ValueError:  # Its text may quote part of a password.
+            raise ValueError("urlPrefix is not a valid URL") from None
+        # One with no verbs is never called. Files use it only to have resources ignored.
+        is_called = self.filter_verb or self.prioritize_verb or self.preempt_verb or self.bind_verb
+        if is_called and not (url.scheme in ("http", "https") and host):
+            raise ValueError("urlPrefix must start with http:// or https:// and a host")
         if self.prioritize_verb and self.weight <= 0:
             raise ValueError("weight must be above 0 where there is a prioritizeVerb")
 
@@ -70,15 +74,12 @@ class Extender(Arguments, frozen=True):
         return urlsplit(self.url_prefix).netloc.rpartition("@")[2]
 
     @property
-    def unverified(self) -> bool:
-        """kube-scheduler reads `enableHTTPS` with no CA as "trust any certificate", and files rely on that."""
-        return self.enable_https and not self.tls_config.has_authority
-
-    @property
     def tls(self) -> Tls:
         if urlsplit(self.url_prefix).scheme != "https":
             return Tls()
-        return replace(Tls(**structs.asdict(self.tls_config)), insecure=self.tls_config.insecure or self.unverified)
+        tls = Tls(**structs.asdict(self.tls_config))
+        # kube-scheduler reads `enableHTTPS` with no CA as "trust any certificate", and files rely on that.
+        return replace(tls, insecure=True) if self.enable_https and not self.tls_config.has_authority else tls
 
     def manages(self, pod: Pod) -> bool:
         return not self.managed_resources or any(each.name in pod.requests.amounts for each in self.managed_resources)

@@ -1,7 +1,6 @@
 """Extenders: all of a configuration's extenders as one plugin, so that they share what is read for them."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from http import HTTPStatus
@@ -52,7 +51,7 @@ class Extenders(Review, Bind, Measured):
         super().__init__(args)
         self._in_order = sorted(self.args.extenders, key=lambda extender: extender.ignorable)
         self._nodes = WholeNodes()
-        self._errors = Counter({extender.name: 0 for extender in self._in_order})
+        self._errors = {extender.name: 0 for extender in self._in_order if extender.name}
         self._failing: set[str] = set()
 
     def _managing(self, pod: Pod) -> list[Extender]:

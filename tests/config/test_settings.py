@@ -45,6 +45,8 @@ def election(**fields):
         (with_plugins({"NodeResourcesFit": {"kind": "NodeAffinityArgs"}}), f"{ARGS}.kind: must be NodeResourcesFitA"),
         (with_plugins({"PhysicalHostSpread": {"hostLabel": "a b"}}), f"{ARGS}: hostLabel is not a valid label key"),
         ({"extenders": [{"urlPrefix": "host:80", "filterVerb": "f"}]}, "extenders[0]: urlPrefix must start with http"),
+        ({"extenders": [{"filterVerb": "f"}]}, "extenders[0]: urlPrefix must start with http"),
+        ({"extenders": [{"urlPrefix": "http://[::1"}]}, "extenders[0]: urlPrefix is not a valid URL"),
         ({"extenders": [{**EXTENDER, "prioritizeVerb": "p"}]}, "extenders[0]: weight must be above 0"),
         ({"extenders": [{**EXTENDER, "bindVerb": "b"}] * 2}, "extenders: only one of the extenders may have a bindV"),
         ({"extenders": [{**EXTENDER, "managedResources": [{"name": "cpu"}]}]}, "extenders[0].managedResources[0]: "),
@@ -57,6 +59,17 @@ def election(**fields):
 )
 def test_a_bad_setting_is_refused_with_its_path(fields, message):
     assert refusal(**fields).startswith(f"file: {message}")
+
+
+def test_a_password_that_breaks_an_extenders_url_is_not_shown():
+    message = refusal(extenders=[{"urlPrefix": "http://me:s3/cret@127.0.0.1:1", "filterVerb": "f"}])
+    assert message == "file: extenders[0]: urlPrefix is not a valid URL"
+
+
+def test_an_extender_that_only_has_a_resource_ignored_needs_no_url():
+    managed = [{"name": "example.com/fpga", "ignoredByScheduler": True}]
+    plugins = configured(extenders=[{"managedResources": managed}]).profiles[0].plugins
+    assert plugins[names(plugins).index("NodeResourcesFit")].args.ignored_resources == {"example.com/fpga"}
 
 
 def test_settings_reach_the_lease_the_queue_and_the_client():
