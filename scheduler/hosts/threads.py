@@ -42,7 +42,8 @@ class Servers:
 
     def read(self) -> tuple[list[Machine], list[str]]:
         """The machines of those that answered, and what went wrong with the rest. Raises if none answered."""
-        # A slow server's call carries over without being waited for again, and is collected once it has ended.
+        # A slow server's call carries over. Once it has ended, it stands in for the next one if that is slow too.
+        late = {name: self._calls.pop(name) for name, call in list(self._calls.items()) if call.done()}
         started = {name: in_background(read) for name, read in self._reads.items() if name not in self._calls}
         self._calls |= started
         wait(started.values(), timeout=self._patience if len(self._calls) > 1 else None)
@@ -50,11 +51,12 @@ class Servers:
         machines: list[Machine] = []
         problems = []
         for name in self._reads:
-            if not self._calls[name].done():
+            call = self._calls.pop(name) if self._calls[name].done() else late.get(name)
+            if call is None:
                 problems.append(f"{name}: no answer yet")
                 continue
             try:
-                machines += self._calls.pop(name).result()
+                machines += call.result()
             except Exception as error:
                 problems.append(f"{name}: {describe(error)}")
         if len(problems) == len(self._reads):

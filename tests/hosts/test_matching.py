@@ -113,6 +113,22 @@ def test_a_server_that_hangs_holds_up_no_other_and_is_not_asked_twice():
     wait_for(lambda: servers.read() == ([Machine("slow"), Machine("quick")], []))
 
 
+def test_a_server_that_is_always_slow_is_heard_in_every_round_after_the_first():
+    def read(name):
+        if name == "slow":
+            threads.append(threading.current_thread())
+            round_over.wait()
+        return [Machine(name)]
+
+    servers, threads, problems = Servers(["slow", "quick"], read, patience=1), [], []
+    for _ in range(3):
+        round_over = threading.Event()
+        problems.append(servers.read()[1])
+        round_over.set()
+        threads[-1].join()
+    assert problems == [["slow: no answer yet"], [], []]
+
+
 def test_it_is_an_error_when_no_server_answers():
     with pytest.raises(UserError, match=r"a: ValueError.*b: ValueError"):
         Servers(["a", "b"], int).read()
