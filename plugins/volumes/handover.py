@@ -4,6 +4,7 @@ Nothing written is taken back: by then a controller may be acting on it.
 """
 
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from plugins.volumes.matching import suits
@@ -14,7 +15,6 @@ from scheduler.objects.metadata import Object
 from scheduler.objects.pod import Pod
 from scheduler.objects.volumes import BOUND_BY_CONTROLLER, CLAIM, PERSISTENT_VOLUME, SELECTED_NODE, Claim
 
-_CONFLICT = 409
 _WRITE_TRIES = 3
 
 
@@ -65,7 +65,7 @@ class Handover:
         """Write over the version in the view, and wait for a later one. False if somebody else wrote first."""
         version = patch["metadata"]["resourceVersion"] = target.resource_version
         response: Response = yield ApiCall("PATCH", kind.path(target.namespace, target.name), patch)
-        if not response.ok and response.status != _CONFLICT:
+        if not response.ok and response.status != HTTPStatus.CONFLICT:
             raise CallError(f'the API server refused a change to {kind.name} "{target.name}": HTTP {response.status}')
 
         def superseded() -> bool:

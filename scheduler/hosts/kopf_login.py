@@ -1,13 +1,12 @@
 """Gives kopf the credentials that the rest of Ballast uses, so that they rotate in one place."""
 
-import functools
 from http import HTTPStatus
 from typing import Any, cast
 
 import aiohttp
 import kopf
 
-from scheduler.kube.access import Tls
+from scheduler.kube.client import tls_context
 from scheduler.kube.credentials import Credentials
 
 
@@ -23,7 +22,6 @@ class _Session:
 
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
-        self._tls_context = functools.lru_cache(maxsize=1)(Tls.context)
         self._session = aiohttp.ClientSession(headers={"User-Agent": "ballast"})
 
     def __getattr__(self, name: str) -> Any:
@@ -33,7 +31,7 @@ class _Session:
         access = self._credentials.current()
         response = await self._session.request(
             headers=[*access.headers, *(headers or {}).items()],
-            ssl=self._tls_context(access.tls),
+            ssl=tls_context(access.tls),
             server_hostname=access.server_name,
             proxy=access.proxy,
             **options,

@@ -4,11 +4,8 @@ import hashlib
 import re
 
 from scheduler.objects.errors import UserError
+from scheduler.objects.selectors import is_label_key, is_label_value
 
-_NAME = r"[A-Za-z0-9](?:[-_.A-Za-z0-9]{0,61}[A-Za-z0-9])?"
-_DNS_PART = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_KEY = re.compile(rf"(?:(?=[^/]{{1,253}}/){_DNS_PART}(?:\.{_DNS_PART})*/)?{_NAME}")
-_VALUE = re.compile(_NAME)
 _DIGEST_LENGTH = 16
 _ENCODED = re.compile(rf".*--[0-9a-f]{{{_DIGEST_LENGTH}}}")
 
@@ -16,7 +13,7 @@ _ENCODED = re.compile(rf".*--[0-9a-f]{{{_DIGEST_LENGTH}}}")
 def label_value(host: str) -> str:
     """The host's name where it is a valid value, or else a readable stem and a digest of the whole name."""
     # A name that only looks encoded is encoded too, or it could equal another host's value.
-    if _VALUE.fullmatch(host) and not _ENCODED.fullmatch(host):
+    if is_label_value(host) and not _ENCODED.fullmatch(host):
         return host
     digest = hashlib.sha256(host.encode(errors="surrogatepass")).hexdigest()[:_DIGEST_LENGTH]
     stem = re.sub(r"[^-_.A-Za-z0-9]+", "-", host).strip("-_.") or "host"
@@ -24,7 +21,7 @@ def label_value(host: str) -> str:
 
 
 def check_key(key: str) -> None:
-    if not _KEY.fullmatch(key):
+    if not is_label_key(key):
         raise UserError(f"{key!r} is not a valid label key")
 
 

@@ -16,13 +16,13 @@ from scheduler.hosts.kopf_login import register_login
 from scheduler.hosts.lists import PAGE_SIZE
 from scheduler.hosts.metrics import Metrics
 from scheduler.hosts.options import Options
-from scheduler.hosts.probes import serving_probes
 from scheduler.hosts.provider import Provider
 from scheduler.hosts.reconciler import Reconciler
 from scheduler.hosts.webhook import WebhookServer, register_webhook
 from scheduler.kube.client import connect
 from scheduler.kube.rights import Right, require
 from scheduler.objects.errors import UserError
+from scheduler.service.probes import serve_probes
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def run_labeller(provider: Provider, options: Options) -> None:
     """Run until SIGINT or SIGTERM."""
     try:
         asyncio.run(_operate(provider, options))
-    except OSError as error:  # A port that is taken, or no writable temporary folder.
+    except OSError as error:  # The webhook's port is taken, or no temporary folder is writable.
         raise UserError(f"the labeller cannot run: {error}") from error
     except UserError:
         raise
@@ -66,10 +66,11 @@ async def _operate(provider: Provider, options: Options) -> None:
         if options.metrics_port:
 
             def is_ready() -> bool:
+                """A provider that is down fails no probe: a restart is no cure."""
                 return webhook.listening if webhook else started.is_set()
 
-            probes = serving_probes(options.listen_address, options.metrics_port, reconciler, metrics, is_ready)
-            await stack.enter_async_context(probes)
+            address = f"{options.listen_address}:{options.metrics_port}"
+            await stack.enter_async_context(serve_probes(address, metrics.registry, is_ready))
 
         log.info("Keeping %s on every Node, with a round every %g s.", options.label, options.interval)
         operator = kopf.operator(

@@ -5,12 +5,13 @@ import contextlib
 import dataclasses
 import logging
 import time
+from functools import partial
 from http import HTTPStatus
 
 from scheduler.hosts.inventory import NOT_LISTED, Inventory, Match, Node
 from scheduler.hosts.labels import label_value
 from scheduler.hosts.lists import NODES, list_all
-from scheduler.hosts.metrics import Metrics
+from scheduler.hosts.metrics import NODE_STATES, Metrics
 from scheduler.hosts.provider import Provider
 from scheduler.hosts.redaction import describe
 from scheduler.hosts.threads import in_background
@@ -43,19 +44,21 @@ class Reconciler:
         self._queued: set[str] = set()
         self._patch_failure_logged = False
         metrics.inventory_age.set_function(lambda: time.monotonic() - self._complete_at)
+        for state in NODE_STATES:
+            metrics.nodes.labels(state).set_function(partial(self._count, state))
 
     def locate(self, node: Node) -> Match:
         """From memory. The match's host is a label value."""
         match = self._inventory.locate(node) if self._inventory else NOT_LISTED
         return Match(label_value(match.host), match.how) if match.host else match
 
-    def state(self, node: Node) -> str:
+    def _state(self, node: Node) -> str:
         if not (current := node.labels.get(self.label)):
             return "unlabelled"
         return "labelled" if self.locate(node).host == current else "stale"
 
-    def states(self) -> list[str]:
-        return [self.state(node) for node in self._nodes.values()]
+    def _count(self, state: str) -> int:
+        return sum(self._state(node) == state for node in self._nodes.values())
 
     def node_seen(self, node: Node) -> None:
         before = self._nodes.get(node.uid)

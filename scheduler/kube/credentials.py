@@ -14,7 +14,6 @@ from scheduler.kube.exec_plugin import ExecPlugin
 from scheduler.objects.errors import UserError
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-SERVICE_ACCOUNT_FILES = ("token", "namespace", "ca.crt")
 REREAD_SECONDS = 60.0
 LEAST_SECONDS_BETWEEN_REFUSALS = 1.0
 
@@ -87,17 +86,20 @@ class Credentials:
         return _checked(access)
 
 
+def _search_path() -> str:
+    return os.environ.get("KUBECONFIG") or "~/.kube/config"
+
+
 def _default_paths() -> list[Path]:
-    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    paths = (Path(os.path.expanduser(name)) for name in listed.split(os.pathsep) if name)  # noqa: PTH111 (never raises)
+    names = filter(None, _search_path().split(os.pathsep))
+    paths = (Path(os.path.expanduser(name)) for name in names)  # noqa: PTH111 (never raises)
     return [path for path in paths if os.access(path, os.F_OK)]
 
 
 def _read_service_account() -> Access:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     if not host or not port:
-        looked_in = os.environ.get("KUBECONFIG") or "~/.kube/config"
-        raise UserError(f"found no kubeconfig at {looked_in}, and this is not a pod: pass --kubeconfig FILE")
+        raise UserError(f"found no kubeconfig at {_search_path()}, and this is not a pod: pass --kubeconfig FILE")
     try:
         token, namespace, authority = (
             (SERVICE_ACCOUNT / name).read_text() for name in ("token", "namespace", "ca.crt")

@@ -7,11 +7,11 @@ from typing import Any
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from scheduler.analysis.services import host_label_of
 from scheduler.engine.engine import Engine
 from scheduler.framework import Filter, PreEnqueue
 from scheduler.kube.informer import Informer
 from scheduler.objects.kinds import NODE, Kind
-from scheduler.objects.node import HOST_LABEL
 
 
 class Gauges(Collector):
@@ -20,7 +20,7 @@ class Gauges(Collector):
         self._informers = informers
         plugins = [plugin for profile in engine.profiles.values() for plugin in profile.plugins]
         self._causes = {plugin.name: 0 for plugin in plugins if isinstance(plugin, Filter | PreEnqueue)}
-        self._host_label = next(filter(None, (getattr(each.args, "host_label", "") for each in plugins)), HOST_LABEL)
+        self._host_label = host_label_of(engine.profiles.values())
 
     def collect(self) -> Iterator[Metric]:
         backlog = self._engine.backlog()

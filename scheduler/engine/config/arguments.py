@@ -44,6 +44,6 @@ def _convert(kind: type[Plugin], given: dict[str, Any], path: str, notice: Calla
         if field not in own_fields and given.pop(field, expected) != expected:
             raise SettingError(f"{path}.{field}", f"must be {expected}, or left out")
     for field in upstream.ARGUMENTS_OF.get(kind.name, ()):
-        if field not in own_fields and given.pop(field, None) is not None:
+        if given.pop(field, None) is not None:
             notice(f"The argument {field} of {kind.name} is ignored: it has no meaning in Ballast.")
     return convert(given, kind.Args, path)

@@ -31,11 +31,9 @@ IN_KUBE_SCHEDULER = frozenset(POINTS_OF.keys() - {"Coscheduling"})
 
 ARGUMENTS_OF = {
     "Coscheduling": ("permitWaitingTimeSeconds", "podGroupBackoffSeconds"),
-    "DefaultPreemption": ("minCandidateNodesPercentage", "minCandidateNodesAbsolute"),
-    "DynamicResources": ("filterTimeout",),
     "VolumeBinding": ("shape",),
 }
-"""Arguments that are reported, and not refused, if Ballast's plugin lacks them."""
+"""Arguments that Ballast's plugins lack. They are reported, and not refused."""
 
 SCHEDULER_NAME = "default-scheduler"
 KUBECONFIG = "/etc/kubernetes/scheduler.conf"
