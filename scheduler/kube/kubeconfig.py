@@ -75,8 +75,8 @@ async def _read(paths: list[Path], context_name: str | None, plugin: ExecPlugin)
     if provider := user.pop("auth-provider", None):
         user["token"] = _saved_token(msgspec.convert(provider, _Provider))
     if "tokenFile" in user:
-        user.pop("token", None)  # for kubectl the file wins, since it may have been rotated
-    if (stanza := user.pop("exec", None)) and not user.keys() & {"token", "tokenFile"}:
+        user["token"] = _token_in(Path(user.pop("tokenFile")))  # for kubectl the file wins: it may have been rotated
+    if (stanza := user.pop("exec", None)) and "token" not in user:
         user |= await plugin.user_fields(stanza, cluster, directory)
     return await _load(cluster, user, context.namespace), context_name
 
@@ -95,6 +95,13 @@ def _find(files: list[tuple[Path, _File]], section: str, name: str) -> tuple[dic
                 fields = {key: value for key, value in (getattr(entry, section) or {}).items() if value}
                 return fields | {key: str(directory / fields[key]) for key in PATH_FIELDS if key in fields}, directory
     raise ValueError(f"it has no {section} named {name!r}")
+
+
+def _token_in(path: Path) -> str:
+    """A file that is caught while it is rewritten must not turn a good token into no credentials at all."""
+    if token := path.read_text(encoding="utf-8-sig").strip():
+        return token
+    raise ValueError(f"its token file {path} is empty")
 
 
 def _saved_token(provider: _Provider) -> str:
