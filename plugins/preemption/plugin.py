@@ -81,12 +81,14 @@ class DefaultPreemption(PostFilter):
     ) -> Steps[Candidate | None]:
         """On the `roomy` nodes the filters need nobody evicted, so they count only if a reviewer names victims."""
         found = {each.node: each for each in (yield from search.run(hopeful, self._enough(hopeful)))}
+        if not (search.paused or cycle.reviews):
+            return next(iter(found.values()), None)
         choices: Victims = {node: each.victims for node, each in found.items()} | dict.fromkeys(roomy, ())
         for plugin in cycle.reviews:
             choices = (yield from settled(plugin.review_victims(cycle.pod, choices, cycle.view))) if choices else {}
         if found:
             search.obstacles.add(Obstacle.UNKNOWN)
-        # The search may have paused, and a reviewer may have changed the victims.
+        # The cluster may have moved on, and a reviewer may have changed the victims.
         with cycle.own_room():
             dry_run = search.dry_run()
             confirmed = (

@@ -14,6 +14,7 @@ class Search:
     def __init__(self, cycle: Cycle, diagnosis: Diagnosis, keep_budgets: bool) -> None:
         self.obstacles: set[Obstacle] = set()
         self.dry_run = partial(DryRun, cycle, keep_budgets, self.obstacles)
+        self.paused = False
         self._cycle = cycle
         shapes = {plugin.name: (plugin, shape) for plugin, shape in cycle.shapes}
         self._rules = [
@@ -32,6 +33,7 @@ class Search:
         best: Candidate | None = None
         for start in range(0, count, _NODES_BETWEEN_PAUSES):
             if start:
+                self.paused = True
                 yield Pause()
             with cycle.own_room():
                 dry_run = self.dry_run()

@@ -1,9 +1,12 @@
+from collections import Counter
+
 import pytest
 
+from plugins.preemption.dry_run import DryRun
 from plugins.preemption.plugin import DefaultPreemption, PreemptionArgs
 from scheduler.framework import CallError
 from scheduler.framework.requests import Evict
-from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, node, pod
+from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, node, nodes_on_hosts, pod, replicas_of, workload
 from tests.engine.world import World, profile_with
 from tests.support.rules import READY, TERMINATING, anti_affinity, budget
 
@@ -188,3 +191,116 @@ def test_victims_within_the_budget_are_found_where_sparing_by_importance_would_b
         urgent(),
     ).run()
     assert world.evicted == ["db-large", "plain"]
+
+
+def test_a_budget_that_recovers_to_the_same_status_can_be_spent_again():
+    world = World(*replicas(3, allowed=1, currentHealthy=3), node("small", 1), urgent("first")).run().finish_evictions()
+    world.change("PodDisruptionBudget", "db", status={"disruptionsAllowed": 0, "currentHealthy": 2}).run(2)
+    world.put(running("db-new", "small", 1, labels={"app": "db"}, status=READY))
+    world.change("PodDisruptionBudget", "db", status={"disruptionsAllowed": 1, "currentHealthy": 3})
+    assert len(world.put(urgent("second")).run().evicted) == 2
+
+
+def test_an_edit_that_leaves_a_budgets_status_behind_gives_it_no_room():
+    world = World(*replicas(3, allowed=1, currentHealthy=3), urgent("first")).run().finish_evictions()
+    world.change("PodDisruptionBudget", "db", metadata={"labels": {"team": "a"}})
+    assert len(world.put(urgent("second")).run(30).evicted) == 1
+
+
+@pytest.mark.parametrize(("mode", "budgets"), [("Respect", 1), ("BestEffort", None)])
+def test_an_eviction_says_whether_it_has_a_budget_to_keep(mode, budgets):
+    profile = profile_with(DefaultPreemption(PreemptionArgs(disruption_budgets=mode)))
+    world = World(*replicas(1, allowed=1), urgent(), profile=profile).run()
+    assert [request.budgets for request in world.requests(Evict)] == [budgets]
+
+
+def full(nodes):
+    names = [each["metadata"]["name"] for each in nodes]
+    return [*nodes, *(running(f"on-{name}", name, 4) for name in names)]
+
+
+@pytest.mark.parametrize("hosts", [[8, 4, 3], [30, 4, 3]], ids=["every node is tried", "the search stops early"])
+@pytest.mark.parametrize("seed", range(3))
+def test_replicas_that_preempt_spread_across_hosts(hosts, seed):
+    db = workload("StatefulSet", "db", 3, urgent("db"))
+    world = World(*full(nodes_on_hosts(hosts, cpu=4)), db, *replicas_of(db), seed=seed).run().finish_evictions().run()
+    assert Counter(name.partition("-vm")[0] for name in world.bound.values()) == {"host-1": 1, "host-2": 1, "host-3": 1}
+
+
+def test_spreading_does_not_cost_a_victim_of_a_higher_priority():
+    db = workload("StatefulSet", "db", 2, urgent("db"))
+    world = World(*full(nodes_on_hosts([2], cpu=4)), node("n", 4, host="other"), running("dear", "n", 4, priority=5))
+    assert world.put(db, *replicas_of(db)).run().evicted == ["on-host-1-vm-1", "on-host-1-vm-2"]
+
+
+@pytest.mark.parametrize("others", [1, 40])
+def test_a_pod_that_is_terminating_anyway_is_waited_for(others):
+    going = running("going", "n", 4, priority=5, metadata=TERMINATING)
+    world = World(node("n", 4), going, *full([node(f"n{n}", 4) for n in range(others)]), urgent()).run(30)
+    assert world.delete("Pod", "going").run().bound == {"urgent": "n"}
+    assert world.evicted == []
+
+
+@pytest.mark.parametrize(("grace", "patience"), [(30, 90), (86_400, 360)])
+def test_a_pod_that_is_stuck_terminating_is_given_up_on(grace, patience):
+    stuck = pod("stuck", 4, node="n1", metadata=TERMINATING, spec={"terminationGracePeriodSeconds": grace})
+    world = World(node("n1", 4), stuck, *full([node("n2", 4)]), urgent())
+    assert world.run(patience - 1).evicted == []
+    assert world.run(2).evicted == ["on-n2"]
+
+
+def test_a_victim_gets_its_whole_grace_period_before_the_nomination_ends():
+    slow = pod("slow", 4, node="n1", spec={"terminationGracePeriodSeconds": 1000})
+    world = World(node("n1", 4), slow, urgent()).run()
+    world.reply(world.open_calls(Evict)[0], None)
+    assert world.change("Pod", "slow", metadata=TERMINATING).run(1059).status("urgent").nominated_node == "n1"
+    assert world.run(2).status("urgent").nominated_node == ""
+    assert "stuck Terminating" in world.message("urgent")
+    assert world.delete("Pod", "slow").run(2).bound == {"urgent": "n1"}
+    assert not world.view.immovable
+
+
+def test_a_victim_that_cannot_be_deleted_is_passed_over():
+    world = World(node("n1", 4), running("protected", "n1", 4, priority=0), *full([node("n2", 4)]), urgent()).run()
+    world.reply(world.open_calls(Evict)[0], CallError("denied by policy"))
+    assert world.run(2).finish_evictions().run().bound == {"urgent": "n2"}
+    assert world.evicted == ["on-n2", "protected"]
+
+
+def test_an_eviction_whose_reply_was_lost_still_counts_once_it_is_seen():
+    world = World(*full([node("n1", 4)]), node("n2", 4), running("dear", "n2", 4, priority=5), urgent()).run()
+    world.reply(world.open_calls(Evict)[0], CallError("no reply"))
+    assert world.change("Pod", "on-n1", metadata=TERMINATING).run(5).status("urgent").nominated_node == "n1"
+    assert world.evicted == ["on-n1"]
+
+
+def fourth_of_three_zones():
+    """It can go nowhere, and every node has a pod of a lower priority."""
+    nodes = nodes_on_hosts([20] * 3, zones=3)
+    template = pod("db", spec={"priority": 9, "affinity": anti_affinity({"app": "db"}, ZONE_LABEL)})
+    db = workload("StatefulSet", "db", 4, template)
+    return World(*full(nodes), db, *replicas_of(db)[:3]).run().put(replicas_of(db)[3])
+
+
+def test_no_dry_run_is_made_where_no_lower_pod_has_to_do_with_the_objection(monkeypatch):
+    world, rows = fourth_of_three_zones(), []
+    monkeypatch.setattr(DryRun, "on", lambda _, row: rows.append(row))
+    assert "would not help" in world.run().message("db-3")
+    assert world.delete("Pod", "on-host-1-vm-1").run(30).attempts("db-3") == 1
+    assert rows == []
+
+
+def step(world):
+    world.instructions += world.engine.step()
+    return world
+
+
+def test_a_search_is_not_repeated_for_an_unrelated_change_while_it_paused():
+    world = fourth_of_three_zones()
+    assert step(world).attempts("db-3") == 0
+    assert world.put(running("unrelated", "host-1-vm-1", 1)).run(30).attempts("db-3") == 1
+
+
+def test_a_change_that_helps_while_a_search_pauses_is_not_missed():
+    world = step(fourth_of_three_zones())
+    assert "db-3" in world.delete("Pod", "db-0").run(30).bound
