@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -16,13 +16,14 @@ from scheduler.analysis.rebalance import Move, Rebalancing, rebalance
 from scheduler.analysis.services import host_label_of
 from scheduler.analysis.simulation import Simulation
 from scheduler.cli.inputs import Inputs
-from scheduler.cli.live import USUAL_NAME, read_inputs
+from scheduler.cli.live import USUAL_NAME, USUAL_NAMESPACE, read_inputs
 from scheduler.cli.progress import Progress
 from scheduler.framework.workloads import controller_of
 from scheduler.kube.client import ApiClient
 from scheduler.kube.errors import RequestError, StatusError
 from scheduler.kube.pod_writes import request_eviction
-from scheduler.kube.reading import Page
+from scheduler.kube.reading import Page, read_object
+from scheduler.objects.decoding import Value
 from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import DISRUPTION_BUDGET, NODE, POD, Kind
 from scheduler.objects.metadata import Identified, Object
@@ -36,20 +37,25 @@ K = TypeVar("K", bound=Identified)
 _POLL_SECONDS = 1.0
 _BUDGET_CATCH_UP_SECONDS = 15.0
 _STALE_LEASE_SECONDS = 60.0
-_LEASE: Kind[Any] = Kind("Lease", "coordination.k8s.io/v1", "leases", Object)
 
 
 class _StoppedError(Exception):
     pass
 
 
-class _Holder(msgspec.Struct, rename="camel"):
+class _Holder(Value, frozen=True):
     holder_identity: str = ""
     renew_time: str | None = None
 
 
-class _Lease(msgspec.Struct):
-    spec: _Holder
+class _Lease(Object, frozen=True):
+    spec: _Holder = _Holder()
+
+    def is_held(self, seconds: float) -> bool:
+        return bool(self.spec.holder_identity) and time.time() - (epoch_seconds(self.spec.renew_time) or 0) <= seconds
+
+
+_LEASE: Kind[_Lease] = Kind("Lease", "coordination.k8s.io/v1", "leases", _Lease)
 
 
 @dataclass
@@ -103,22 +109,25 @@ class Applier:
         await _poll(lambda: self._budgets_allow(pod, simulation), _BUDGET_CATCH_UP_SECONDS)
 
     async def _check_scheduler(self, inputs: Inputs) -> None:
-        """With no leader, a replacement would stay pending. A Lease that cannot be read proves nothing."""
+        """With no leader, a replacement would stay pending. A Lease that may not be read proves nothing."""
         election = inputs.configuration.leader_election
-        namespace = election.resource_namespace or inputs.deployed_in or inputs.namespace
-        name = election.resource_name or USUAL_NAME
-        try:
-            body = await self.client.request("GET", _LEASE.path(namespace, name))
-        except StatusError as error:
-            if error.status in (HTTPStatus.NOT_FOUND, HTTPStatus.FORBIDDEN):
-                return
-            raise
-        holder = msgspec.json.decode(body, type=_Lease).spec
-        age = time.time() - (epoch_seconds(holder.renew_time) or 0)
-        if election.leader_elect and (
-            not holder.holder_identity or age > election.lease_duration + _STALE_LEASE_SECONDS
-        ):
-            raise _StoppedError(f"nobody holds the Lease {namespace}/{name}, so Ballast would not place a replacement")
+        known, name = election.resource_namespace or inputs.deployed_in, election.resource_name or USUAL_NAME
+        places = [known] if known else list(dict.fromkeys([inputs.namespace, USUAL_NAMESPACE]))
+        if not election.leader_elect:
+            return
+        for namespace in places:
+            try:
+                lease = await read_object(self.client, _LEASE, namespace, name)
+            except StatusError as error:
+                if error.status != HTTPStatus.FORBIDDEN:
+                    raise
+                if namespace == places[0]:
+                    return
+            else:
+                if lease is not None and lease.is_held(election.lease_duration + _STALE_LEASE_SECONDS):
+                    return
+        leases = " or ".join(f"{namespace}/{name}" for namespace in places)
+        raise _StoppedError(f"nobody holds the Lease {leases}, so Ballast would not place a replacement")
 
     async def _evict(self, pod: Pod) -> None:
         try:

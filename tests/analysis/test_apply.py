@@ -42,6 +42,16 @@ def cron_job(cluster, ballast_token, command, tmp_path):
     return lambda *more: command(*arguments, "--kubeconfig", kubeconfig, *more)
 
 
+def start_leader(cluster, start_ballast):
+    def is_held():
+        leases = cluster.list("Lease", NAMESPACE, fields="metadata.name=ballast")
+        return leases and leases[0]["spec"].get("holderIdentity")
+
+    ballast = start_ballast(ELECTED)
+    wait_for(is_held, "a leader")
+    return ballast
+
+
 def per_host(cluster, app):
     return sorted(
         Counter(node.partition("-vm")[0] for node in placements(cluster, labels=f"app={app}").values()).values()
@@ -51,7 +61,7 @@ def per_host(cluster, app):
 def test_it_repairs_one_replica_at_a_time_and_stops_at_its_cap(cluster, kubelets, start_ballast, cron_job, command):
     cluster.start_controller_manager()
     cluster.start_kube_scheduler()
-    start_ballast(ELECTED)
+    start_leader(cluster, start_ballast)
     nodes = nodes_on_hosts([2, 1, 1])
     cluster.create_many(nodes[:2])
     theirs = deployment("theirs", 2, pod("theirs", scheduler="default-scheduler"))
@@ -83,16 +93,16 @@ def test_it_repairs_one_replica_at_a_time_and_stops_at_its_cap(cluster, kubelets
 
 def test_it_stops_for_want_of_a_leader_a_budgets_leave_or_a_replacement(cluster, start_ballast, cron_job):
     install(cluster, [*nodes_on_hosts([2, 1, 1]), *service("web", vms(11, 12, 11)), *service("db", vms(11, 12))])
-    start_ballast(ELECTED).stop()
-    idle = cron_job()
-    assert (idle.status, victims(cluster)) == (1, [])
-    assert "nobody holds the Lease ballast-system/ballast" in idle.words
+    never_started = cron_job("--ready-timeout=1")
+    start_leader(cluster, start_ballast).stop()
+    for idle in (never_started, cron_job("--ready-timeout=1")):
+        assert (idle.status, victims(cluster)) == (1, [])
+        assert "nobody holds the Lease ballast-system/ballast" in idle.words
 
-    start_ballast(ELECTED)
-    wait_for(lambda: cluster.get("Lease", "ballast", NAMESPACE)["spec"].get("holderIdentity"), "a leader")
+    start_leader(cluster, start_ballast)
     # No controller has looked at this budget, so the API server does not believe its status.
     install(cluster, [budget("db", {"app": "db"}, 1), budget("web", {"app": "web"}, 1)])
-    refused = cron_job()
+    refused = cron_job("--ready-timeout=1")
     assert (refused.status, victims(cluster)) == (1, [])
     assert "Stopped:" in refused.out
     assert "disruption budget" in refused.words
