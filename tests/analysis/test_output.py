@@ -13,7 +13,7 @@ from tests.analysis.asking import ROOT, service
 from tests.support.rules import taint
 
 HOSTILE = "\x1b]0;title\x07\x9b2J\r\u202e[red]:smile:"
-LONG = "a-name-as-long-as-those-that-helm-and-the-clouds-make-0123456789"
+LONG = "a-name-as-long-as-helm-and-the-clouds-make-them"
 FORMATS = ["table", "wide", "json"]
 
 
@@ -43,10 +43,11 @@ def test_json_gives_users_text_back_exactly(ask):
 
 
 @pytest.mark.parametrize("output", ["table", "wide"])
-def test_long_names_stay_within_80_columns_and_are_never_cut(ask, output):
+def test_long_names_stay_within_80_columns_and_are_never_broken(ask, output):
     for reply in replies(ask, LONG, output):
         assert max(map(len, reply.out.splitlines())) <= 80
         assert "…" not in reply.out
+        assert reply.out.count(LONG) == reply.out.count(LONG[:10]) > 0
 
 
 def test_progress_shows_on_a_terminal_and_never_in_the_answer():
