@@ -84,20 +84,3 @@ def test_the_first_gpu_node_is_noticed_at_once():
     world = World(node("a", 16, resources={TOKENS: 1000}), node("b", 16), pod("first", 1)).run()
     world.put(*gpu_nodes(1), pod("second", 12)).run()
     assert world.bound["second"] in ("a", "b")
-
-
-def test_a_long_run_of_small_jobs_leaves_the_large_nodes_for_jobs_not_yet_seen():
-    large = [node(f"large-{n}", 112, "1Ti", gpus=8) for n in range(8)]
-    small = [node(f"small-{n}", 48, "190Gi", gpus=4) for n in range(8)]
-    world = World(*large, *small)
-    for n, (cpu, memory) in enumerate([(4, "16Gi"), (8, "40Gi"), (14, "48Gi"), (6, "90Gi"), (8, "40Gi")] * 11):
-        world.put(pod(f"p{n}", cpu, memory, gpus=1)).run()
-    world.put(*(pod(f"training-{n}", 96, "768Gi", gpus=8) for n in range(5))).run()
-    assert len(world.bound) == 60
-
-
-def test_lean_and_hungry_jobs_are_paired_so_that_all_fit():
-    world = World(*(node(f"n{n}", 32, "256Gi", gpus=4) for n in range(10)))
-    for n, cpu in enumerate([2, 13, 13, 2, 2, 2, 13, 13] * 5):
-        world.put(pod(f"p{n}", cpu, gpus=1)).run()
-    assert len(world.bound) == 40

@@ -16,6 +16,8 @@ _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
 # Three digits after a point could be thousands, so that form is refused.
 _WHOLE = re.compile(r"\+?([0-9]{1,15})(?:[.,](?:0{1,2}|0{4,}))?")
+_EXPONENT = re.compile(r"[0-9](?:\.[0-9]{1,15})?[eE]\+?(?:0?[0-9]|1[0-4])")
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -28,6 +30,8 @@ class Row(NamedTuple):
     def whole(self, column: str) -> int:
         if match := _WHOLE.fullmatch(text := self.text(column)):
             return int(match[1])
+        if _EXPONENT.fullmatch(text) and float(text).is_integer():
+            return int(float(text))
         found = repr(text[:40]) if text else "empty"
         raise self.error(f"{column} is {found}. Write a whole number of 0 or more, with no unit or separators")
 
@@ -58,6 +62,8 @@ def _rows(text: str, source: str, columns: Sequence[str]) -> Iterator[Row]:
         if not any(cells) or cells[0].startswith("#") or _names(cells) == header:
             continue
         row = Row(dict(zip(header, cells, strict=False)), f"{source}: line {above + reader.line_num}")
+        if _TOTAL.fullmatch(cells[0]):
+            raise row.error(f"{cells[0]!r} looks like a row of totals. Remove it, or rename it if it is not")
         if any(cells[len(header) :]):
             raise row.error(f"has {len(cells)} cells, and the header has {len(header)}")
         yield row
