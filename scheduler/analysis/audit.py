@@ -103,7 +103,7 @@ def places_of_nodes(view: View, host_label: str) -> dict[str, Place]:
 
 def _findings(service: Service, counts: Counter[Place], hosts: int) -> Iterable[Finding]:
     up = len(service.pods)
-    at_best = service.risk_of_losing(-(-up // max(hosts, 1)))
+    at_best = service.risk_of_losing(service.fair_share(hosts))
     for place, count in counts.items():
         if (risk := service.risk_of_losing(count)) is not None:
             avoidable = _SEVERITY[risk] > _SEVERITY[at_best]

@@ -110,8 +110,9 @@ class _Planner:
         counts = self._counts[service]
         if len(service.pods) == 1:
             return "it has only one replica up"
-        if max(counts.values()) <= -(-len(service.pods) // max(self._hosts, 1)):
-            return "it is already spread as evenly as the known hosts allow"
+        if max(counts.values()) <= service.fair_share(self._hosts):
+            limit = "accelerator pods are" if service.uses_accelerators else "the known hosts allow"
+            return f"it is already spread as evenly as {limit}"
         exposed = [pod for pod in service.pods if service.risk_of_losing(counts[self._place_of(pod)])]
         obstacle = ""
         for pod in sorted(exposed, key=lambda pod: (-counts[self._place_of(pod)], -pod.created, pod.name)):

@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 from plugins.host_spread import PhysicalHostSpread
 from plugins.host_spread.siblings import siblings_of
 from scheduler.framework import Profile, View
+from scheduler.framework.accelerators import uses_accelerators
 from scheduler.framework.workloads import controller_of
 from scheduler.objects.kinds import DISRUPTION_BUDGET
 from scheduler.objects.node import HOST_LABEL
@@ -36,6 +37,12 @@ class Service:
     wanted: int
     needs: dict[Risk, int]
     """How many must stay up to avert each risk, the worst risk first."""
+    uses_accelerators: bool
+
+    def fair_share(self, hosts: int) -> int:
+        """The most that good placement leaves on one host. Accelerator pods may crowd, to keep whole nodes free."""
+        even = -(-len(self.pods) // max(hosts, 1))
+        return max(even, (self.wanted + 1) // 2) if self.uses_accelerators else even
 
     def risk_of_losing(self, count: int) -> Risk | None:
         left = len(self.pods) - count
@@ -103,7 +110,7 @@ def _service(namespace: str, name: str, pods: list[Pod], view: View) -> Service:
     needs = {Risk.DOWN: 1}
     if wanted >= _FEWEST_WITH_A_MAJORITY:
         needs[Risk.MAJORITY] = wanted // 2 + 1
-    return Service(namespace, name, _up(pods), wanted, needs)
+    return Service(namespace, name, _up(pods), wanted, needs, _accelerated(pods, view))
 
 
 def _budgeted(budget: DisruptionBudget, view: View) -> Service:
@@ -116,7 +123,12 @@ def _budgeted(budget: DisruptionBudget, view: View) -> Service:
         needed = wanted - _scaled(spec.max_unavailable, wanted)
     else:
         needed = _scaled(spec.min_available or 0, wanted)
-    return Service(budget.namespace, f"PodDisruptionBudget {budget.name}", _up(pods), wanted, {Risk.BUDGET: needed})
+    name = f"PodDisruptionBudget {budget.name}"
+    return Service(budget.namespace, name, _up(pods), wanted, {Risk.BUDGET: needed}, _accelerated(pods, view))
+
+
+def _accelerated(pods: list[Pod], view: View) -> bool:
+    return bool(pods) and uses_accelerators(pods[0], view)
 
 
 def _scaled(amount: int | str, total: int) -> int:

@@ -50,7 +50,12 @@ def is_quiet(cluster):
 def test_plan_and_the_scheduler_agree_on_what_fits(cluster, kubelets, ballast, command, file_of, totals, seed):
     random = Random(seed)
     objects = random_cluster(random, NODES, running=30, volumes=False)
-    install(cluster, [merged(each, {"metadata": {"deletionTimestamp": None}}) for each in objects])
+    # The Eviction API believes a budget's status only once it is marked as current.
+    marks = {
+        "PodDisruptionBudget": {"status": {"observedGeneration": 1}},
+        "Pod": {"metadata": {"deletionTimestamp": None}},
+    }
+    install(cluster, [merged(each, marks.get(each["kind"], {})) for each in objects])
     for number in range(15):
         wait_for(lambda: is_quiet(cluster), "the kubelets")
         # As a person writes it: what admission adds is left out.

@@ -31,6 +31,15 @@ def test_each_host_is_judged_by_what_its_loss_leaves(ask, places, expected):
     assert (reply.status, reply.json["safe"]) == (bool(expected), not expected)
 
 
+@pytest.mark.parametrize(
+    ("places", "risk", "avoidable"), [((11, 12, 21), "majority", False), ((11, 12, 13), "down", True)]
+)
+def test_accelerator_pods_are_held_only_to_their_looser_spreading(ask, places, risk, avoidable):
+    objects = [*nodes_on_hosts([3, 2, 1], gpus=8), *service("model", vms(*places), gpus=1)]
+    assert findings(ask(objects, "audit")) == [("host-1", "ReplicaSet model", risk, avoidable)]
+    assert len(ask(objects, "rebalance").json["moves"]) == avoidable
+
+
 def test_a_budget_that_one_host_would_break_is_a_finding(ask):
     objects = [*NODES, *service("web", vms(11, 12, 21, 22, 31))]
     assert not findings(ask([*objects, budget("web", {"app": "web"}, 2)], "audit"))
