@@ -1,5 +1,6 @@
 """The requests that plugins can yield."""
 
+import dataclasses
 import json
 import ssl
 import sys
@@ -17,11 +18,12 @@ from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import POD
 from scheduler.sandbox.manifests import node, pod
 from scheduler.sandbox.processes import free_port
-from scheduler.service import http_calls
+from scheduler.service import handlers, http_calls
 from scheduler.service.handlers import BUILT_IN, Outside, load_handlers
 from scheduler.service.http_calls import HttpCalls
 from tests.faults.conftest import proxy  # noqa: F401
 from tests.faults.proxy import BINDING
+from tests.support.rules import READY, budget
 
 
 @pytest.fixture
@@ -74,6 +76,45 @@ async def test_a_victim_that_is_gone_is_a_success_and_its_namesake_is_spared(clu
     await ask(requests.Evict(victim, "for another"))
     namesake = cluster.create(pod("victim", node="n1"))
     await ask(requests.Evict(victim, "for another"))
+    assert cluster.get("Pod", "victim") == namesake
+
+
+def protected(cluster, allowed):
+    wanted = budget("db", {"app": "db"}, allowed, observedGeneration=1)
+    cluster.create(wanted)
+    cluster.patch_status("PodDisruptionBudget", "db", wanted["status"])
+    cluster.create_many([pod(name, node="n1", labels={"app": "db"}) for name in ("a", "b")])
+    return [POD.convert(cluster.patch_status("Pod", name, READY | {"phase": "Running"})) for name in ("a", "b")]
+
+
+async def test_a_victim_with_a_budget_spends_it_on_the_api_server(cluster, ask, monkeypatch):
+    monkeypatch.setattr(handlers, "EVICTION_TRIES", 1)
+    first, second = protected(cluster, allowed=1)
+    await ask(requests.Evict(first, "for another", budgets=1))
+    assert POD.convert(cluster.get("Pod", "a")).preempted
+    untouched = cluster.get("Pod", "b")
+    with pytest.raises(UserError, match="disruption budget"):
+        await ask(requests.Evict(second, "for another", budgets=1))
+    assert cluster.get("Pod", "b") == untouched
+
+
+async def test_a_budget_that_was_made_while_its_watch_is_down_is_kept(cluster, outside, monkeypatch):
+    monkeypatch.setattr(handlers, "EVICTION_TRIES", 1)
+    victim, _ = protected(cluster, allowed=0)
+    blind = dataclasses.replace(outside, is_current=lambda kind: False)
+    with pytest.raises(UserError, match="disruption budget"):
+        await BUILT_IN[requests.Evict](requests.Evict(victim, "for another", budgets=0), blind)
+    await BUILT_IN[requests.Evict](requests.Evict(victim, "for another", budgets=None), blind)
+    assert POD.convert(cluster.get("Pod", "a")).preempted
+
+
+async def test_an_eviction_spares_a_namesake(cluster, ask):
+    victim = POD.convert(cluster.create(pod("victim", node="n1")))
+    cluster.delete("Pod", "victim")
+    await ask(requests.Evict(victim, "for another", budgets=1))
+    namesake = cluster.create(pod("victim", node="n1"))
+    with pytest.raises(UserError, match="409"):
+        await ask(requests.Evict(victim, "for another", budgets=1))
     assert cluster.get("Pod", "victim") == namesake
 
 

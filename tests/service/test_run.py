@@ -37,7 +37,9 @@ def test_an_unreachable_server_gives_one_line(control_plane):
 
 
 def test_missing_rights_give_one_line(control_plane):
-    assert "create pods/binding" in failure_of("--kubeconfig", control_plane.user_kubeconfig("nobody"))
+    failure = failure_of("--kubeconfig", control_plane.user_kubeconfig("nobody"))
+    for right in ("create pods/binding", "delete pods;", "create pods/eviction", "patch persistentvolumes"):
+        assert right in failure
 
 
 def test_a_busy_port_gives_one_line(control_plane):
