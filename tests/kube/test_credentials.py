@@ -230,6 +230,15 @@ async def test_a_bad_kubeconfig_gets_one_line_with_no_secret_in_it(tmp_path, tex
     assert "\n" not in str(failure.value)
 
 
+async def test_a_token_file_that_is_caught_empty_leaves_the_old_token_in_use(tmp_path):
+    (tmp_path / "config").write_text(one_context(f"{{{LOCAL}}}", "{tokenFile: token}"))
+    (tmp_path / "token").write_text("good\n")
+    found = await credentials.Credentials.find(tmp_path / "config")
+    (tmp_path / "token").write_text("")
+    await found.replace(found.access)
+    assert found.access.headers == (("Authorization", "Bearer good"),)
+
+
 async def test_having_no_credentials_at_all_is_explained():
     with pytest.raises(UserError, match="pass --kubeconfig"):
         await user_of()
