@@ -16,7 +16,7 @@ def load_identity(context: ssl.SSLContext, certificate_and_key: str) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Tls:
+class TlsPem:
     """PEM contents, not paths: two of these are equal until a certificate is rotated."""
 
     authority: str | None = field(default=None, repr=False)
@@ -42,7 +42,7 @@ class Tls:
 class Access:
     server: str
     namespace: str
-    tls: Tls
+    tls: TlsPem
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     server_name: str | None = None
     proxy: str | None = field(default=None, repr=False)

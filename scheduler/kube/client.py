@@ -14,7 +14,7 @@ import msgspec
 from aiohttp.abc import AbstractStreamWriter
 from yarl import URL
 
-from scheduler.kube.access import Access, Tls
+from scheduler.kube.access import Access, TlsPem
 from scheduler.kube.credentials import Credentials
 from scheduler.kube.errors import NoReplyError, StatusError
 from scheduler.kube.verbs import describe
@@ -39,7 +39,7 @@ Observer = Callable[[str, str, str], None]
 Fence = Callable[[], float]
 """Gives the seconds for which a write may still land, or raises NotLeaderError."""
 
-tls_context = functools.lru_cache(maxsize=4)(Tls.context)
+tls_context = functools.lru_cache(maxsize=4)(TlsPem.context)
 
 
 class Options(TypedDict, total=False):

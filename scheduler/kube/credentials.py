@@ -9,7 +9,7 @@ from pathlib import Path
 
 from yarl import URL
 
-from scheduler.kube.access import Access, Tls
+from scheduler.kube.access import Access, TlsPem
 from scheduler.kube.exec_plugin import ExecPlugin
 from scheduler.objects.errors import UserError
 
@@ -107,7 +107,7 @@ def _read_service_account() -> Access:
     except OSError as error:
         raise UserError(f"the pod's service account cannot be read: {error}") from None
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    return Access(server, namespace.strip(), Tls(authority), (("Authorization", f"Bearer {token.strip()}"),))
+    return Access(server, namespace.strip(), TlsPem(authority), (("Authorization", f"Bearer {token.strip()}"),))
 
 
 def _checked(access: Access) -> Access:

@@ -73,11 +73,21 @@ class ExecPlugin:
         return {name: value for name, value in fields.items() if value}
 
 
+def _cluster_info(cluster: dict[str, Any]) -> dict[str, Any]:
+    info = {name: cluster[name] for name in CLUSTER_FIELDS if name in cluster}
+    if "certificate-authority" in cluster:
+        info["certificate-authority-data"] = Path(cluster["certificate-authority"]).read_bytes()  # encoded as base64
+    for extension in cluster.get("extensions", ()):
+        if extension.get("name") == "client.authentication.k8s.io/exec":
+            info["config"] = extension.get("extension")
+    return info
+
+
 async def _run(plugin: _Command, cluster: dict[str, Any], directory: Path) -> _Credential:
     interactive = plugin.interactive_mode != "Never" and sys.stdin is not None and sys.stdin.isatty()
     spec: dict[str, object] = {"interactive": interactive}
     if plugin.provide_cluster_info:
-        spec["cluster"] = {name: cluster[name] for name in CLUSTER_FIELDS if name in cluster}
+        spec["cluster"] = _cluster_info(cluster)
     question = msgspec.json.encode({"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec})
     variables = {variable.name: variable.value for variable in plugin.env or ()}
     name = f"the credential plugin {plugin.command}"

@@ -3,12 +3,13 @@
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 from kubernetes.aio.config.config_exception import ConfigException
 from kubernetes.aio.config.kube_config import KubeConfigLoader, _cleanup_temp_files
 
-from scheduler.kube.access import Access, Tls
+from scheduler.kube.access import Access, TlsPem
 from scheduler.kube.exec_plugin import ExecPlugin
 from scheduler.objects.documents import read_documents
 from scheduler.objects.errors import UserError
@@ -44,9 +45,18 @@ class _Cluster(msgspec.Struct, rename="kebab"):
     tls_server_name: str = ""
 
 
-class _Identity(msgspec.Struct, rename={"name": "as", "groups": "as-groups"}):
+class _Identity(
+    msgspec.Struct, rename={"name": "as", "uid": "as-uid", "groups": "as-groups", "extra": "as-user-extra"}
+):
     name: str = ""
+    uid: str = ""
     groups: list[str] = []
+    extra: dict[str, list[str]] = {}
+
+    def headers(self) -> list[tuple[str, str]]:
+        values = {"User": [self.name], "Uid": [self.uid], "Group": self.groups}
+        values |= {f"Extra-{quote(key, safe='')}": extra for key, extra in self.extra.items()}
+        return [(f"Impersonate-{name}", value) for name in values for value in values[name] if value]
 
 
 class _Provider(msgspec.Struct):
@@ -124,14 +134,12 @@ async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -
     )
     try:
         await KubeConfigLoader(chosen, "context").load_and_set(found)  # type: ignore[no-untyped-call]
-        tls = Tls(_joined(found.ssl_ca_cert), _joined(found.cert_file, found.key_file), found.verify_ssl)
+        tls = TlsPem(_joined(found.ssl_ca_cert), _joined(found.cert_file, found.key_file), found.verify_ssl)
     finally:
         # The package copies keys to files, which would outlive a process that is killed.
         _cleanup_temp_files()  # type: ignore[no-untyped-call]
 
-    identity = msgspec.convert(user, _Identity)
-    headers = [("Impersonate-User", identity.name)] if identity.name else []
-    headers += [("Impersonate-Group", group) for group in identity.groups]
+    headers = msgspec.convert(user, _Identity).headers()
     # Like kubectl, never send a credential in the clear.
     if found.api_key and found.host.startswith("https:"):
         headers.append(("Authorization", found.api_key["BearerToken"].strip()))

@@ -8,7 +8,7 @@ import aiohttp
 import msgspec
 
 from scheduler.framework import requests
-from scheduler.kube.access import Tls
+from scheduler.kube.access import TlsPem
 from scheduler.kube.client import JSON, Fence, cause_of, tls_context
 from scheduler.objects.errors import UserError
 
@@ -58,9 +58,9 @@ class HttpCalls:
             return requests.Response(response.status, bytes(body))
 
 
-def _tls(tls: requests.Tls) -> Tls:
+def _tls(tls: requests.Tls) -> TlsPem:
     identity = f"{_text(tls.cert_data, tls.cert_file)}\n{_text(tls.key_data, tls.key_file)}".strip()
-    return Tls(_text(tls.ca_data, tls.ca_file) or None, identity or None, not tls.insecure)
+    return TlsPem(_text(tls.ca_data, tls.ca_file) or None, identity or None, not tls.insecure)
 
 
 def _text(data: bytes, file: str) -> str:

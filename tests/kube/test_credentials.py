@@ -100,7 +100,21 @@ async def test_a_pod_uses_its_service_account(control_plane, tmp_path, monkeypat
 
 
 async def test_impersonation_is_not_dropped(control_plane):
-    assert await user_of(control_plane.kubeconfig_with({"token": control_plane.admin_token, "as": "guest"})) == "guest"
+    guest = {"as": "guest", "as-uid": "7", "as-user-extra": {"example.com/scope": ["a", "b"]}}
+    async with connect(control_plane.kubeconfig_with({"token": control_plane.admin_token, **guest})) as client:
+        review = await client.request("POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews", {})
+    user = json.loads(review)["status"]["userInfo"]
+    assert (user["username"], user["uid"], user["extra"]) == ("guest", "7", {"example.com/scope": ["a", "b"]})
+
+
+async def test_a_plugin_is_told_the_clusters_authority_and_its_own_settings(control_plane, tmp_path):
+    kubeconfig = control_plane.kubeconfig_with(plugin(tmp_path, {"token": control_plane.admin_token}))
+    extensions = [{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a"}}]
+    as_a_file = {"certificate-authority": str(control_plane.ca_file), "certificate-authority-data": None}
+    assert await user_of(edited(kubeconfig, extensions=extensions, **as_a_file)) == "admin"
+    told = runs(tmp_path)[0]["spec"]["cluster"]
+    assert base64.b64decode(told["certificate-authority-data"]) == control_plane.ca_file.read_bytes()
+    assert told["config"] == {"audience": "a"}
 
 
 async def test_a_token_file_is_read_again_on_a_401(control_plane, tmp_path):
