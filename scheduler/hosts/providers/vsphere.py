@@ -1,5 +1,6 @@
 """VMware vSphere: the ESXi host of each virtual machine, from one or more vCenters."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +11,10 @@ from scheduler.hosts import Machine, Machines, Provider, Settings
 from scheduler.hosts.provider import REQUEST_TIMEOUT_SECONDS
 from scheduler.hosts.threads import Servers
 from scheduler.objects.errors import UserError
+
+# By default vCenter locks an account after five failed logins in three minutes.
+REST_AFTER_REFUSED_LOGIN_SECONDS = 240
+REFUSED = "incorrect user name or password (tried every four minutes, to keep the account from being locked)"
 
 Collector = vmodl.query.PropertyCollector
 PROPERTIES = {
@@ -26,6 +31,7 @@ class VSphere(Provider):
         self._password = settings.require("VSPHERE_PASSWORD")
         self._vcenters = Servers(sorted(self._addresses), self._read)
         self._sessions: dict[str, Any] = {}
+        self._next_login: dict[str, float] = {}
 
     def inventory(self) -> Machines:
         machines, problems = self._vcenters.read()
@@ -63,14 +69,23 @@ class VSphere(Provider):
                 return list(_retrieve(session))
             except (vim.fault.NotAuthenticated, ConnectionError):
                 Disconnect(self._sessions.pop(address))
-        self._sessions[address] = SmartConnect(
-            host=address,
-            user=self._username,
-            pwd=self._password,
-            sslContext=self.settings.tls_context(),
-            httpConnectionTimeout=REQUEST_TIMEOUT_SECONDS,
-        )
+        self._sessions[address] = self._log_in(address)
         return list(_retrieve(self._sessions[address]))
+
+    def _log_in(self, address: str) -> Any:
+        if time.monotonic() < self._next_login.get(address, 0.0):
+            raise UserError(REFUSED)
+        try:
+            return SmartConnect(
+                host=address,
+                user=self._username,
+                pwd=self._password,
+                sslContext=self.settings.tls_context(),
+                httpConnectionTimeout=REQUEST_TIMEOUT_SECONDS,
+            )
+        except vim.fault.InvalidLogin:
+            self._next_login[address] = time.monotonic() + REST_AFTER_REFUSED_LOGIN_SECONDS
+            raise UserError(REFUSED) from None
 
 
 def _retrieve(session: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

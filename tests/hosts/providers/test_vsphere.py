@@ -126,9 +126,11 @@ def test_an_empty_answer_is_a_problem(connect, serve):
     assert connect("vsphere", environment(serve(VCenterStub()))).inventory().problems
 
 
-def test_a_wrong_password_is_tried_once_a_round(connect, vcenter):
-    with pytest.raises(UserError, match="incorrect user name"):
-        connect("vsphere", environment(vcenter, password="wrong")).inventory()
+def test_a_wrong_password_is_not_tried_every_round(connect, vcenter):
+    provider = connect("vsphere", environment(vcenter, password="wrong"))
+    for _ in range(3):
+        with pytest.raises(UserError, match="incorrect user name"):
+            provider.inventory()
     assert vcenter.calls.count("Login") == 1
 
 
