@@ -154,9 +154,9 @@ class Mix(Tracker):
         if not is_accelerator(resource, sum(units.values()) / pods if pods else 1, self.view):
             return None
         imagined = self._whole_node_jobs(resource)
-        each = _IMAGINED * max(sum(units.values()), 1) / sum(shape.amounts[resource] for shape in imagined)
-        for shape in imagined:
-            units[shape] = units.get(shape, 0) + each * shape.amounts[resource]
+        each = _IMAGINED * max(sum(units.values()), 1) / imagined.total()
+        for shape, offered in imagined.items():
+            units[shape] = units.get(shape, 0) + each * offered
         commonest = sorted(units, key=lambda shape: -units[shape])[:_SHAPES_WEIGHED]
         # A shape that few nodes could ever run loses more with each of them.
         pressure = {shape: units[shape] / room for shape in commonest if (room := self._capacity(shape, resource))}
@@ -168,17 +168,20 @@ class Mix(Tracker):
             reaches.setdefault(shape.reach, []).append(place)
         return Demand(resource, units_per_node(resource, self.view), needs, weights / (weights.sum() or 1), reaches)
 
-    def _whole_node_jobs(self, resource: str) -> list[Shape]:
-        """One job for each common size of node, so that the largest nodes are not spent before their jobs turn up."""
+    def _whole_node_jobs(self, resource: str) -> Counter[Shape]:
+        """A job for each common size of node, so that the largest nodes are not spent before their jobs turn up.
+
+        Each counts for the units on such nodes. Counted alike, the job for one odd node would outweigh all real ones.
+        """
         nodes = self.view.nodes
         sizes = nodes.column(_allocatable)
         counts = np.bincount(sizes.codes[nodes.allocatable[resource] > 0])
-        common = [sizes.values[code] or {} for code in np.argsort(-counts)[:_NODE_SIZES].tolist() if counts[code]]
-        left = ({name: int(size.get(name, 0) * _LEFT_BY_DAEMONS) or 1 for name in (CPU, MEMORY)} for size in common)
-        return [
-            Shape(FrozenMap({resource: size[resource], **room}), _ANYWHERE)
-            for size, room in zip(common, left, strict=True)
-        ]
+        jobs: Counter[Shape] = Counter()
+        for code in np.argsort(-counts)[: min(_NODE_SIZES, np.count_nonzero(counts))].tolist():
+            size = sizes.values[code] or {}
+            room = {name: int(size.get(name, 0) * _LEFT_BY_DAEMONS) or 1 for name in (CPU, MEMORY)}
+            jobs[Shape(FrozenMap({resource: size[resource], **room}), _ANYWHERE)] += int(counts[code]) * size[resource]
+        return jobs
 
     def _capacity(self, shape: Shape, resource: str) -> float:
         """The units that pods of this shape could take, if they had the cluster to themselves."""

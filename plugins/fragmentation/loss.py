@@ -10,8 +10,9 @@ from scheduler.objects.resources import CPU, MEMORY
 
 # The weight of jobs unlike any seen so far. It decides only where the known shapes see next to no difference.
 _UNSEEN = 0.01
-# Nodes mostly fill with pods of several shapes, where a lean one makes up for a hungry one.
-_MIXED = 0.75
+# Judging shapes alone misses that a lean pod makes up for a hungry one. Judging their blend misses that large pods
+# need their room in one piece.
+_MIXED = 0.5
 
 
 def loss(demand: Demand, taking: Mapping[str, int], view: View, rows: Rows) -> Scores:

@@ -84,3 +84,9 @@ def test_the_first_gpu_node_is_noticed_at_once():
     world = World(node("a", 16, resources={TOKENS: 1000}), node("b", 16), pod("first", 1)).run()
     world.put(*gpu_nodes(1), pod("second", 12)).run()
     assert world.bound["second"] in ("a", "b")
+
+
+def test_one_odd_node_does_not_outweigh_the_pods_that_were_seen():
+    world = World(*gpu_nodes(20), node("odd", 128, "1Ti", gpus=1), *(pod(f"p{n}", 8, gpus=2) for n in range(20))).run()
+    (demand,) = Fragmentation().pre_score(POD.convert(pod("next", 8, gpus=2)), world.view).demands
+    assert demand.weights[demand.needs[0] == 2].sum() > 0.6
