@@ -34,6 +34,7 @@ async def report(cluster):
             assert reports.idle
             return len(dropped)
 
+        give.reports = reports
         yield give
 
 
@@ -60,6 +61,14 @@ async def test_a_repeated_warning_is_one_event_with_a_count_even_after_it_expire
     cluster.delete("Event", event["metadata"]["name"])
     await report(again)
     assert [each["series"]["count"] for each in cluster.list("Event", "default")] == [4]
+
+
+async def test_the_warnings_of_a_pod_that_is_gone_are_not_remembered(cluster, report):
+    warned = announcement(POD.convert(pod("p")))
+    await report(warned)
+    report.reports.forget_pod(warned.pod.uid)
+    await report(warned)
+    assert [each.get("series") for each in cluster.list("Event", "default")] == [None, None]
 
 
 async def test_the_longest_name_and_an_unruly_note_still_make_an_event(cluster, report):
