@@ -78,7 +78,7 @@ def usable(build: Callable[[], Configuration], source: str) -> tuple[Configurati
 def read_snapshots(files: Sequence[Path], report: Progress) -> Snapshot:
     snapshot = Snapshot(", ".join(map(name_of, files)))
     for path in (each for given in files for each in _files_in(given)):
-        report(f"Reading {name_of(path)}" + ". JSON would be read ten times as fast" * (path.suffix in _YAML))
+        report(f"Reading {name_of(path)}" + ". JSON would be read far faster" * (path.suffix in _YAML))
         snapshot.include(read_file(path, Snapshot.read))
     return snapshot
 
