@@ -35,6 +35,8 @@ from scheduler.service.reports import Reports
 SLICE_SECONDS = 0.002
 """The longest that the engine is stepped before watches, probes and the lease get their turn."""
 BINDINGS_IN_A_BURST = 16
+MAKE_WAY_SECONDS = 1.0
+"""For this long after the guard was asked, the engine takes one step a turn, so that the next answer is prompt."""
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +60,7 @@ class Driver:
         self._reports = reports
         self._metrics = metrics
         self._tasks = tasks
+        self._makes_way_until = 0.0
         self._placing = False
         """Whether the last slice bound any pod."""
         self._news = asyncio.Event()
@@ -86,6 +89,7 @@ class Driver:
     async def verdict_on(self, binding: Proposed) -> Refusal | None:
         verdict: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
         self._verdicts[binding.id] = verdict
+        self._makes_way_until = time.monotonic() + MAKE_WAY_SECONDS
         self._feed(binding)
         return await asyncio.shield(verdict)
 
@@ -100,14 +104,17 @@ class Driver:
             if binder.in_line >= IN_FLIGHT:
                 await binder.half_empty()
             self._news.clear()
-            slice_ends = time.monotonic() + SLICE_SECONDS
+            now = time.monotonic()
+            slice_ends = now if now < self._makes_way_until else now + SLICE_SECONDS
             due_in = engine.due_in() if view_is_current() else None
             # A Binding joins the line only when its task first runs, which is after this slice.
             were_open = self.bindings_open
             most_open = were_open + IN_FLIGHT - binder.in_line
-            while due_in == 0 and self.bindings_open < most_open and time.monotonic() < slice_ends:
+            while due_in == 0 and self.bindings_open < most_open:
                 self._carry_out(engine.step())
                 due_in = engine.due_in()
+                if time.monotonic() >= slice_ends:
+                    break
             self._placing = self.bindings_open > were_open
             if due_in == 0:
                 await asyncio.sleep(0)
