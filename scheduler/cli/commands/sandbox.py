@@ -30,7 +30,8 @@ def command(
         raise UserError(f"--zones is {zones}, but each zone needs a host and --hosts lists {len(vms_per_host)}")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
-        serve(nodes_on_hosts(vms_per_host, zones, cpu=cpu, memory=memory, gpus=gpus))
+        labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}  # Many charts select on these.
+        serve(nodes_on_hosts(vms_per_host, zones, cpu=cpu, memory=memory, gpus=gpus, labels=labels))
 
 
 def _vms_per_host(hosts: str) -> list[int]:
