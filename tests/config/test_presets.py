@@ -4,8 +4,8 @@ import pytest
 
 from scheduler.engine.config import load_configuration
 from scheduler.sandbox.manifests import node, nodes_on_hosts, pod, replica_set, replicas_of
+from scheduler.sandbox.world import World
 from tests.config.builders import EXAMPLES
-from tests.engine.world import World
 
 
 def world_of(preset, *manifests):

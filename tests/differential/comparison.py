@@ -8,8 +8,8 @@ from scheduler.engine.config import configuration_from
 from scheduler.engine.messages import Listed
 from scheduler.framework.workloads import WORKLOAD_KINDS
 from scheduler.sandbox.manifests import GPU, HOSTNAME_LABEL, ZONE_LABEL, merged, scheduler_config
+from scheduler.sandbox.world import World
 from tests.differential.upstream import ask_kube_scheduler
-from tests.engine.world import World
 from tests.support.random_cluster import install, node_names, random_cluster
 from tests.support.random_pods import HUGE_PAGES
 from tests.support.random_rules import PREFERRED, REQUIRED, chance, random_node_affinity, some

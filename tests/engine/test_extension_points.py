@@ -24,7 +24,7 @@ from scheduler.framework import (
 )
 from scheduler.objects.kinds import NODE
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 
 
 class Ask(Request):

@@ -4,7 +4,7 @@ from scheduler.engine.messages import Deleted, Listed, Updated
 from scheduler.framework import Bind, BindResult, CallError, ConfirmBinding, CreateBinding, Request
 from scheduler.objects.kinds import NODE, POD
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.rules import affinity, anti_affinity
 
 

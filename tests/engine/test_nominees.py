@@ -7,7 +7,7 @@ import pytest
 from scheduler.engine.messages import Attempted
 from scheduler.framework.requests import Evict
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.support.rules import READY, TERMINATING, budget
 
 

@@ -8,7 +8,7 @@ from scheduler.engine.messages import Announce, Listed, MarkWaiting
 from scheduler.framework import NodeFilter, Reason
 from scheduler.objects.kinds import NODE, POD
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.rules import anti_affinity, taint
 
 

@@ -6,7 +6,7 @@ from scheduler.engine.messages import Listed, ReadPod, Verdict
 from scheduler.framework import CallError
 from scheduler.objects.kinds import POD
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.guard.decisions import answer_read, foreign, last_cause, propose, refusal_of
 from tests.support.rules import TERMINATING
 

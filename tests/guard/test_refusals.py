@@ -5,7 +5,7 @@ import pytest
 from plugins.node_resources import NodeResourcesFit
 from scheduler.framework import BindResult, CreateBinding, Pause, Permit, PreBind
 from scheduler.sandbox.manifests import ZONE_LABEL, node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.guard.decisions import foreign, refusal_of
 from tests.support.rules import affinity, anti_affinity, gang, spread, taint
 

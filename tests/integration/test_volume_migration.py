@@ -6,8 +6,8 @@ from plugins.volumes.migration import MIGRATIONS
 from plugins.volumes.topology import BETA_REGION_LABEL, BETA_ZONE_LABEL, REGION_LABEL
 from scheduler.engine.messages import Listed
 from scheduler.sandbox.manifests import ZONE_LABEL, merged, node
+from scheduler.sandbox.world import World
 from tests.differential.upstream import ask_kube_scheduler
-from tests.engine.world import World
 from tests.support.storage import bound_pair, claim, csi_node, pod_using, storage_class
 
 NODES = [f"n{number}" for number in range(12)]

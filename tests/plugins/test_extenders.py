@@ -6,8 +6,8 @@ import pytest
 from scheduler.framework import ApiCall, BindResult, CallError, ConfirmBinding, CreateBinding, HttpCall, Response
 from scheduler.objects.kinds import POD
 from scheduler.sandbox.manifests import node, pod
+from scheduler.sandbox.world import World
 from tests.config.builders import configured
-from tests.engine.world import World
 
 FPGA = "example.com/fpga"
 DOWN = CallError("no answer in time")

@@ -5,7 +5,7 @@ import pytest
 from plugins.fragmentation import Fragmentation
 from scheduler.objects.kinds import POD
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 
 TOKENS = "devices.example/fuse"
 

@@ -5,7 +5,7 @@ import pytest
 from scheduler.framework import ApiCall, BindResult, CreateBinding, PreBind, Request, Response
 from scheduler.objects.pod_group import POD_GROUP_LABEL
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.guard.decisions import propose
 from tests.support.rules import READY, TERMINATING, affinity, gang, member, pod_group
 

@@ -14,7 +14,7 @@ from scheduler.sandbox.manifests import (
     replica_set,
     replicas_of,
 )
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.rules import PREFERRED, TERMINATING, taint, term
 
 REQUIRE = {"ballast/host-spread": "required"}

@@ -7,8 +7,8 @@ import pytest
 
 from scheduler.framework import ApiCall, CallError, HttpCall, Response
 from scheduler.sandbox.manifests import node, pod
+from scheduler.sandbox.world import World
 from tests.config.builders import listing, profile, refusal, with_plugins
-from tests.engine.world import World
 
 PACKING, RISK = "TargetLoadPacking", "LoadVariationRiskBalancing"
 PROMETHEUS = {"metricProvider": {"type": "Prometheus", "address": "http://127.0.0.1:1"}}

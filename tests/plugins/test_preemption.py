@@ -7,7 +7,7 @@ from plugins.preemption.plugin import DefaultPreemption, PreemptionArgs
 from scheduler.framework import CallError
 from scheduler.framework.requests import Evict
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, node, nodes_on_hosts, pod, replicas_of, workload
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.rules import READY, TERMINATING, anti_affinity, budget
 
 

@@ -2,7 +2,7 @@
 
 from scheduler.framework import Opinion, Pause, Reason, Review
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.rules import pod_group
 
 

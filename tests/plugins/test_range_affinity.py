@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.support.rules import PREFERRED, REQUIRED, anti_affinity
 
 

@@ -2,7 +2,7 @@ import msgspec
 
 from plugins.node_resources import NodeResourcesFit
 from scheduler.sandbox.manifests import GPU, node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 
 BALANCE = "NodeResourcesBalancedAllocation"
 

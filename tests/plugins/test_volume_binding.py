@@ -5,7 +5,7 @@ import pytest
 from plugins.volumes import VolumeBinding
 from scheduler.framework import ApiCall, CallError, Response
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support.storage import (
     CLAIM,
     NO_PROVISIONER,

@@ -6,7 +6,7 @@ import pytest
 
 from plugins.volumes import VolumeBinding
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, merged, node
-from tests.engine.world import World, profile_with
+from scheduler.sandbox.world import World, profile_with
 from tests.support import storage
 from tests.support.storage import DRIVER, NO_PROVISIONER, SELECTED_NODE, claim, pod_using, storage_class, volume
 

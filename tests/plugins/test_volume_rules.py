@@ -3,7 +3,7 @@
 import pytest
 
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, ZONE_LABEL, merged, namespace, node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.support.storage import (
     NO_PROVISIONER,
     SELECTED_NODE,

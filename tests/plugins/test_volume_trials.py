@@ -2,7 +2,7 @@
 
 from scheduler.objects.pod_group import POD_GROUP_LABEL
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.support.rules import pod_group
 from tests.support.storage import (
     CLAIM,

@@ -13,7 +13,7 @@ from scheduler.kube.exec_plugin import ExecPlugin
 from scheduler.kube.kubeconfig import read_kubeconfig
 from scheduler.objects.errors import UserError
 from scheduler.sandbox.manifests import node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.properties.fuzzing import damaged, seeded, soup
 from tests.support.rules import PREFERRED, REQUIRED, term
 

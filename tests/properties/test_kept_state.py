@@ -11,7 +11,7 @@ from scheduler.engine.messages import Deleted, Listed, Updated
 from scheduler.objects.kinds import NODE, POD
 from scheduler.objects.selectors import PodQuery
 from scheduler.sandbox.manifests import merged
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.support.random_cluster import node_names, random_cluster
 from tests.support.random_pods import random_pod
 from tests.support.random_rules import chance, some

@@ -3,7 +3,7 @@
 import pytest
 
 from scheduler.sandbox.manifests import merged, node, pod
-from tests.engine.world import World
+from scheduler.sandbox.world import World
 from tests.properties.odd_objects import (
     ODD_NODES,
     ODD_POD_GROUPS,

@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from scheduler.framework import CallError, CreateBinding
 from scheduler.framework.requests import Evict
-from tests.engine.world import profile_with
+from scheduler.sandbox.world import profile_with
 from tests.simulation.controllers import Controllers
 from tests.simulation.invariants import Invariants
 from tests.simulation.rival import Rival
