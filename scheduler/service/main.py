@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gc
+import logging
 import signal
 import time
 from pathlib import Path
@@ -38,6 +39,8 @@ from scheduler.service.rights import needed_rights
 DEFAULT_LEASE_NAME = "ballast"
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
+log = logging.getLogger(__name__)
+
 
 class _StoppedError(Exception):
     """Ends the task group, and with it whatever still runs."""
@@ -55,10 +58,13 @@ def run(
     try:
         uvloop.run(_serve(configuration, kubeconfig, context, listen, guard))
     except ExceptionGroup as group:
-        known, unknown = group.split((_StoppedError, UserError, NotLeaderError))
-        if unknown or not known:
+        _, unknown = group.split((_StoppedError, UserError, NotLeaderError))
+        if unknown and isinstance(group.exceptions[0], NotLeaderError):
+            # Work that is cut off by the loss of the lease can fail in its turn, and must not hide the cause.
+            log.warning("While stopping: %r", unknown.exceptions[0])
+        elif unknown:
             raise
-        first: Exception = known
+        first: Exception = group
         while isinstance(first, ExceptionGroup):
             first = first.exceptions[0]
         if not isinstance(first, _StoppedError):
