@@ -187,14 +187,19 @@ metadata:
     app.kubernetes.io/component: guard
     app.kubernetes.io/version: "0.1.0"
 rules:
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [ballast-guard]
+    verbs: [get]
+  # With resourceNames, `create` allows server-side apply of those names, and no POST.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     resourceNames: [ballast-guard-ipv4, ballast-guard-ipv6]
-    verbs: [get, update]
+    verbs: [get, create, patch]
   - apiGroups: [""]
     resources: [endpoints]
     resourceNames: [ballast-guard]
-    verbs: [get, update]
+    verbs: [get, create, patch]
 ---
 # Source: ballast/templates/scheduler/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -270,10 +275,11 @@ metadata:
     app.kubernetes.io/instance: "ballast"
     app.kubernetes.io/component: guard
     app.kubernetes.io/version: "0.1.0"
-# No selector, since standbys are Ready too. The leader enters its own address.
+# No selector, since standbys are Ready too. The leader makes the EndpointSlices, with its own address.
 spec:
   ports:
     - {name: guard, port: 443, targetPort: 10360}
+
 ---
 # Source: ballast/templates/monitoring/scraping.yaml
 apiVersion: v1
@@ -450,41 +456,6 @@ webhooks:
         namespace: ballast-system
 
 ---
-# Source: ballast/templates/guard/service.yaml
-apiVersion: discovery.k8s.io/v1
-kind: EndpointSlice
-metadata:
-  name: ballast-guard-ipv4
-  namespace: ballast-system
-  labels:
-    app.kubernetes.io/name: ballast
-    app.kubernetes.io/instance: "ballast"
-    app.kubernetes.io/component: guard
-    app.kubernetes.io/version: "0.1.0"
-    kubernetes.io/service-name: ballast-guard
-    endpointslice.kubernetes.io/managed-by: ballast
-addressType: IPv4
-ports:
-  - {name: guard, port: 10360, protocol: TCP}
----
-# Source: ballast/templates/guard/service.yaml
-apiVersion: discovery.k8s.io/v1
-kind: EndpointSlice
-metadata:
-  name: ballast-guard-ipv6
-  namespace: ballast-system
-  labels:
-    app.kubernetes.io/name: ballast
-    app.kubernetes.io/instance: "ballast"
-    app.kubernetes.io/component: guard
-    app.kubernetes.io/version: "0.1.0"
-    kubernetes.io/service-name: ballast-guard
-    endpointslice.kubernetes.io/managed-by: ballast
-addressType: IPv6
-ports:
-  - {name: guard, port: 10360, protocol: TCP}
-
----
 # Source: ballast/templates/scheduler/flow-schema.yaml
 apiVersion: flowcontrol.apiserver.k8s.io/v1
 kind: FlowSchema
@@ -570,24 +541,65 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {operations: [UPDATE], apiGroups: ["discovery.k8s.io"], apiVersions: [v1], resources: [endpointslices]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["discovery.k8s.io"], apiVersions: [v1], resources: [endpointslices]}
   matchConditions:
     - name: this-account-only
       expression: request.userInfo.username == 'system:serviceaccount:ballast-system:ballast'
   validations:
-    - expression: "object.metadata.?labels == oldObject.metadata.?labels"
+    - expression: "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.map(owner, [owner.apiVersion, owner.kind, owner.name]) == [['v1', 'Service', 'ballast-guard']]"
       reason: Forbidden
       message: "Ballast may change only the guard's address"
-    - expression: "object.metadata.?annotations == oldObject.metadata.?annotations"
+    - expression: "object.metadata.ownerReferences.all(owner, !has(owner.controller) && !has(owner.blockOwnerDeletion))"
       reason: Forbidden
       message: "Ballast may change only the guard's address"
-    - expression: "object.metadata.?finalizers == oldObject.metadata.?finalizers"
+    - expression: "oldObject == null ? !has(object.metadata.annotations) : object.metadata.?annotations == oldObject.metadata.?annotations"
       reason: Forbidden
       message: "Ballast may change only the guard's address"
-    - expression: "object.metadata.?ownerReferences == oldObject.metadata.?ownerReferences"
+    - expression: "oldObject == null ? !has(object.metadata.finalizers) : object.metadata.?finalizers == oldObject.metadata.?finalizers"
       reason: Forbidden
       message: "Ballast may change only the guard's address"
-    - expression: "object.?ports == oldObject.?ports"
+    - expression: "[{\"endpointslice.kubernetes.io/managed-by\":\"ballast\",\"kubernetes.io/service-name\":\"ballast-guard\"}].all(ours, ours.all(key, object.metadata.?labels[?key] == ours[?key]) && object.metadata.labels.all(key, key in ours || oldObject != null && object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.metadata.name == 'ballast-guard-' + object.addressType.lowerAscii()"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "has(object.ports) && object.ports.map(each, each.port) == [10360] || oldObject != null && object.?ports == oldObject.?ports"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: ballast-endpoints
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [endpoints]}
+  matchConditions:
+    - name: this-account-only
+      expression: request.userInfo.username == 'system:serviceaccount:ballast-system:ballast'
+  validations:
+    - expression: "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.map(owner, [owner.apiVersion, owner.kind, owner.name]) == [['v1', 'Service', 'ballast-guard']]"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "object.metadata.ownerReferences.all(owner, !has(owner.controller) && !has(owner.blockOwnerDeletion))"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "oldObject == null ? !has(object.metadata.annotations) : object.metadata.?annotations == oldObject.metadata.?annotations"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "oldObject == null ? !has(object.metadata.finalizers) : object.metadata.?finalizers == oldObject.metadata.?finalizers"
+      reason: Forbidden
+      message: "Ballast may change only the guard's address"
+    - expression: "[{\"endpointslice.kubernetes.io/skip-mirror\":\"true\"}].all(ours, ours.all(key, object.metadata.?labels[?key] == ours[?key]) && object.metadata.labels.all(key, key in ours || oldObject != null && object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))"
       reason: Forbidden
       message: "Ballast may change only the guard's address"
 ---
@@ -617,4 +629,18 @@ metadata:
     app.kubernetes.io/version: "0.1.0"
 spec:
   policyName: ballast-endpointslices
+  validationActions: [Deny]
+---
+# Source: ballast/templates/guard/limits.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: ballast-endpoints
+  labels:
+    app.kubernetes.io/name: ballast
+    app.kubernetes.io/instance: "ballast"
+    app.kubernetes.io/component: guard
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  policyName: ballast-endpoints
   validationActions: [Deny]

@@ -12,7 +12,7 @@ import msgspec
 from yarl import URL
 
 from scheduler.kube.binding import EPOCH
-from scheduler.kube.client import ApiClient
+from scheduler.kube.client import MERGE_PATCH, ApiClient
 from scheduler.kube.errors import StatusError
 from scheduler.kube.rights import Right
 
@@ -22,7 +22,10 @@ STANDALONE_NAME = "ballast-guard-standalone"
 _GROUP = "admissionregistration.k8s.io"
 _CONFIGURATIONS = f"/apis/{_GROUP}/v1/validatingwebhookconfigurations"
 _WHO_AM_I = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-_FAMILIES = ("ipv4", "ipv6")
+_FAMILIES = ("IPv4", "IPv6")
+_NEEDS_ENDPOINTS = "ballast/needs-endpoints"
+"""The chart's annotation on the Service, for the API servers that may read no EndpointSlice."""
+_APPLY_PATCH = "application/apply-patch+yaml"
 _TAKEN_OVER = (HTTPStatus.CONFLICT, HTTPStatus.NOT_FOUND)
 
 Manifest = dict[str, Any]
@@ -38,11 +41,11 @@ class Door(NamedTuple):
 
 
 class _Address(NamedTuple):
-    """What one field of an object behind the Service should hold."""
+    """An object behind the Service, and which of its fields holds the address."""
 
     path: str
     field: str
-    value: list[Manifest]
+    manifest: Manifest
 
 
 class StandaloneWebhook:
@@ -105,9 +108,10 @@ class StandaloneWebhook:
 
 
 class InstalledWebhook:
-    """The chart makes a configuration and a Service of this name, with an empty EndpointSlice for each IP family.
+    """The chart makes a configuration and a Service of this name. The leader makes what is behind the Service.
 
-    Standbys are Ready too, so the Service has no selector, and the leader enters its own address.
+    Standbys are Ready too, so the Service has no selector. The chart cannot hold the EndpointSlices, since Argo CD
+    leaves that kind out.
     """
 
     def __init__(self, name: str, namespace: str) -> None:
@@ -118,23 +122,26 @@ class InstalledWebhook:
         return f"{self._name}.{self._namespace}.svc"
 
     def rights(self) -> list[Right]:
-        slices = Right("", "endpointslices", "discovery.k8s.io", namespace=self._namespace)
-        targets = [
-            Right("", "validatingwebhookconfigurations", _GROUP, name=self._name),
-            Right("", "endpoints", namespace=self._namespace, name=self._name),
-            *(slices._replace(name=f"{self._name}-{family}") for family in _FAMILIES),
+        service = Right("get", "services", namespace=self._namespace, name=self._name)
+        configuration = Right("get", "validatingwebhookconfigurations", _GROUP, name=self._name)
+        slices = service._replace(resource="endpointslices", group="discovery.k8s.io")
+        made = [
+            service._replace(resource="endpoints"),
+            *(slices._replace(name=f"{self._name}-{family.lower()}") for family in _FAMILIES),
         ]
-        return [target._replace(verb=verb) for target in targets for verb in ("get", "update")]
+        return [
+            service,
+            configuration,
+            configuration._replace(verb="update"),
+            *(target._replace(verb=verb) for target in made for verb in ("get", "create", "patch")),
+        ]
 
     async def publish(self, client: ApiClient, door: Door, bypass: str) -> None:
         # The address goes first: a new certificate makes the API server drop its connections and look it up again.
-        self._entered = self._addresses(door)
-        for path, field, wanted in self._entered:
-            # The chart makes an Endpoints object only for the API servers that read it.
-            with _ignoring(*([HTTPStatus.NOT_FOUND] if field == "subsets" else [])):
-                found = await _send(client, "GET", path)
-                if (found.get(field) or []) != wanted:
-                    await _send(client, "PUT", path, found | {field: wanted})
+        service = await _send(client, "GET", self._path("/api/v1", "services"))
+        self._entered = list(self._addresses(door, service["metadata"]))
+        for address in self._entered:
+            await _enter(client, address)
         path = f"{_CONFIGURATIONS}/{quote(self._name, safe='')}"
         found = await _send(client, "GET", path)
         webhooks = [self._pointed_here(webhook, door, bypass) for webhook in found.get("webhooks", ())]
@@ -145,19 +152,45 @@ class InstalledWebhook:
         """With no address, the API server gives up at once. With a dead one, each Binding would wait for a second."""
         for path, field, ours in self._entered:
             with _ignoring(*_TAKEN_OVER):
-                if ours and (found := await _send(client, "GET", path)).get(field) == ours:
-                    await _send(client, "PUT", path, found | {field: []})
+                if ours[field] and (found := await _send(client, "GET", path)).get(field) == ours[field]:
+                    emptied = {"metadata": {"resourceVersion": found["metadata"]["resourceVersion"]}, field: []}
+                    await client.request("PATCH", path, emptied, content_type=MERGE_PATCH)
 
-    def _addresses(self, door: Door) -> list[_Address]:
-        scope, name = f"namespaces/{quote(self._namespace, safe='')}", quote(self._name, safe="")
+    def _addresses(self, door: Door, service: Manifest) -> Iterator[_Address]:
+        # With the Service as their owner, they go when it does.
+        owned = {
+            "ownerReferences": [{"apiVersion": "v1", "kind": "Service", "name": self._name, "uid": service["uid"]}]
+        }
+        ports = [{"name": "guard", "port": door.port, "protocol": "TCP"}]
         endpoint = {"addresses": [door.host], "conditions": {"ready": True}}
-        subset = {"addresses": [{"ip": door.host}], "ports": [{"name": "guard", "port": door.port, "protocol": "TCP"}]}
-        ours = "ipv6" if ":" in door.host else "ipv4"
-        slices = f"/apis/discovery.k8s.io/v1/{scope}/endpointslices/{name}"
-        return [
-            *(_Address(f"{slices}-{each}", "endpoints", [endpoint] if each == ours else []) for each in _FAMILIES),
-            _Address(f"/api/v1/{scope}/endpoints/{name}", "subsets", [subset]),
-        ]
+        ours = "IPv6" if ":" in door.host else "IPv4"
+        labels = {"kubernetes.io/service-name": self._name, "endpointslice.kubernetes.io/managed-by": "ballast"}
+        for family in _FAMILIES:
+            suffix = f"-{family.lower()}"
+            manifest: Manifest = {
+                "apiVersion": "discovery.k8s.io/v1",
+                "kind": "EndpointSlice",
+                "metadata": {"name": self._name + suffix, "labels": labels, **owned},
+                "addressType": family,
+                "ports": ports,
+                "endpoints": [endpoint] if family == ours else [],
+            }
+            yield _Address(self._path("/apis/discovery.k8s.io/v1", "endpointslices") + suffix, "endpoints", manifest)
+        if _NEEDS_ENDPOINTS in service.get("annotations", ()):
+            manifest = {
+                "apiVersion": "v1",
+                "kind": "Endpoints",
+                "metadata": {
+                    "name": self._name,
+                    "labels": {"endpointslice.kubernetes.io/skip-mirror": "true"},
+                    **owned,
+                },
+                "subsets": [{"addresses": [{"ip": door.host}], "ports": ports}],
+            }
+            yield _Address(self._path("/api/v1", "endpoints"), "subsets", manifest)
+
+    def _path(self, api: str, resource: str) -> str:
+        return f"{api}/namespaces/{quote(self._namespace, safe='')}/{resource}/{quote(self._name, safe='')}"
 
     @staticmethod
     def _pointed_here(webhook: Manifest, door: Door, bypass: str) -> Manifest:
@@ -175,6 +208,23 @@ async def own_bindings(client: ApiClient, epoch: int) -> str:
     return (
         f"request.userInfo.username == {json.dumps(user, ensure_ascii=False)}"
         f' && object.metadata.?annotations[?"{EPOCH}"].orValue("") == "{epoch}"'
+    )
+
+
+async def _enter(client: ApiClient, address: _Address) -> None:
+    """By server-side apply, since RBAC can hold that to a name when it creates, and cannot hold a POST."""
+    with _ignoring(HTTPStatus.NOT_FOUND):
+        if _holds(await _send(client, "GET", address.path), address.manifest):
+            return
+    query = {"fieldManager": "ballast", "force": "true"}
+    await client.request("PATCH", address.path, address.manifest, query=query, content_type=_APPLY_PATCH)
+
+
+def _holds(found: Manifest, wanted: Manifest) -> bool:
+    """The server gives an empty list back as null, or not at all."""
+    return all(
+        _holds(found.get(key, {}), value) if isinstance(value, dict) else (found.get(key) or []) == value
+        for key, value in wanted.items()
     )
 
 

@@ -9,12 +9,16 @@ from tests.support.pods import wait_until_bound
 from tests.support.rules import anti_affinity
 
 
+def guard_slices(cluster):
+    return cluster.list("EndpointSlice", NAMESPACE, "kubernetes.io/service-name=ballast-guard")
+
+
 def wait_until_guarding(release):
     """The leader, once the API server calls it."""
 
     def guarding():
         leader = release.leader()
-        slices = release.cluster.list("EndpointSlice", NAMESPACE, "kubernetes.io/service-name=ballast-guard")
+        slices = guard_slices(release.cluster)
         addresses = [endpoint["addresses"] for each in slices for endpoint in each["endpoints"] or ()]
         path = f"/api/v1/namespaces/{NAMESPACE}/pods/{leader['metadata']['name']}:10359/proxy/metrics"
         reached = b"\nballast_guard_reachable 1" in release.cluster.send("GET", path).data
@@ -43,4 +47,5 @@ def test_the_guard_still_refuses_a_clash_after_the_standby_takes_over_and_after_
 
     release.uninstall()
     assert cluster.list("ValidatingWebhookConfiguration") == []
+    wait_for(lambda: guard_slices(cluster) == [], "the guard's slices to go with its Service")
     cluster.bind("theirs", node)

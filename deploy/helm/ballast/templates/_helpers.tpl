@@ -112,7 +112,8 @@ subjects:
 
 {{/*
 RBAC cannot limit an update to one field, but an admission policy can. This one holds a service account, and nobody
-else, to the CEL `checks` on one resource. Takes a dict of root, component, account, group, resource, checks, message.
+else, to the CEL `checks` on one resource. Takes a dict of root, component, account, group, resource, checks, message,
+and `creates` if the checks hold for new objects too.
 */}}
 {{- define "ballast.limitUpdates" -}}
 {{- $name := printf "%s-%s" .account .resource -}}
@@ -128,7 +129,7 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {operations: [UPDATE], apiGroups: [{{ quote .group }}], apiVersions: [v1], resources: [{{ .resource }}]}
+      - {operations: [{{ if .creates }}CREATE, {{ end }}UPDATE], apiGroups: [{{ quote .group }}], apiVersions: [v1], resources: [{{ .resource }}]}
   matchConditions:
     - name: this-account-only
       expression: request.userInfo.username == 'system:serviceaccount:{{ .root.Release.Namespace }}:{{ .account }}'

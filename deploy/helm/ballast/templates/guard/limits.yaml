@@ -15,11 +15,28 @@
   "checks" (concat $sameMetadata $sameWebhook)
   "message" "Ballast may change only its webhook's caBundle, path and matchConditions"
 ) $ours) }}
+{{- $name := include "ballast.guard.name" . }}
 {{- $_ := set $ours "message" "Ballast may change only the guard's address" }}
-{{ include "ballast.limitUpdates" (merge (dict
-  "group" "discovery.k8s.io" "resource" "endpointslices" "checks" (append $sameMetadata "object.?ports == oldObject.?ports")
-) $ours) }}
-{{- if include "ballast.guard.needsEndpoints" . }}
-{{ include "ballast.limitUpdates" (merge (dict "group" "" "resource" "endpoints" "checks" $sameMetadata) $ours) }}
+{{- $_ = set $ours "creates" true }}
+{{- /* What others have added to an object may stay, so that it cannot lock the leader out. */}}
+{{- $nothingForeign := list
+  (printf "has(object.metadata.ownerReferences) && object.metadata.ownerReferences.map(owner, [owner.apiVersion, owner.kind, owner.name]) == [['v1', 'Service', '%s']]" $name)
+  "object.metadata.ownerReferences.all(owner, !has(owner.controller) && !has(owner.blockOwnerDeletion))"
+}}
+{{- range list "annotations" "finalizers" }}
+{{- $nothingForeign = append $nothingForeign (printf "oldObject == null ? !has(object.metadata.%[1]s) : object.metadata.?%[1]s == oldObject.metadata.?%[1]s" .) }}
 {{- end }}
+{{- $labelled := "[%s].all(ours, ours.all(key, object.metadata.?labels[?key] == ours[?key]) && object.metadata.labels.all(key, key in ours || oldObject != null && object.metadata.?labels[?key] == oldObject.metadata.?labels[?key]))" }}
+{{- $slice := list
+  (printf $labelled (dict "kubernetes.io/service-name" $name "endpointslice.kubernetes.io/managed-by" "ballast" | toJson))
+  (printf "object.metadata.name == '%s-' + object.addressType.lowerAscii()" $name)
+  (printf "has(object.ports) && object.ports.map(each, each.port) == [%d] || oldObject != null && object.?ports == oldObject.?ports" (int .Values.guard.port))
+}}
+{{ include "ballast.limitUpdates" (merge (dict
+  "group" "discovery.k8s.io" "resource" "endpointslices" "checks" (concat $nothingForeign $slice)
+) $ours) }}
+{{- $unmirrored := printf $labelled (dict "endpointslice.kubernetes.io/skip-mirror" "true" | toJson) }}
+{{ include "ballast.limitUpdates" (merge (dict
+  "group" "" "resource" "endpoints" "checks" (append $nothingForeign $unmirrored)
+) $ours) }}
 {{- end }}

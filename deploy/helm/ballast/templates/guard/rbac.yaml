@@ -21,14 +21,19 @@ metadata:
   labels:
     {{- $labels | nindent 4 }}
 rules:
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [{{ $name }}]
+    verbs: [get]
+  # With resourceNames, `create` allows server-side apply of those names, and no POST.
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     resourceNames: [{{ $name }}-ipv4, {{ $name }}-ipv6]
-    verbs: [get, update]
+    verbs: [get, create, patch]
   - apiGroups: [""]
     resources: [endpoints]
     resourceNames: [{{ $name }}]
-    verbs: [get, update]
+    verbs: [get, create, patch]
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
