@@ -45,8 +45,8 @@ class HostRisk(Collector):
                 by_risk.add_metric([risk.value, str(avoidable).lower()], counts[risk, avoidable])
         yield by_risk
         by_host = GaugeMetricFamily("ballast_audit_host_findings", "The avoidable ones, by host.", labels=["host"])
-        for host, count in Counter(each.host for each in audit.findings if each.avoidable).items():
-            by_host.add_metric([host or ""], count)
+        for host, count in {"": 0, **Counter(each.host or "" for each in audit.findings if each.avoidable)}.items():
+            by_host.add_metric([host], count)
         yield by_host
         yield GaugeMetricFamily("ballast_audit_unknown_nodes", "Nodes with no known host.", len(audit.unknown_nodes))
         about = "Services that are at risk if nodes with no known host share one."

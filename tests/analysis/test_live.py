@@ -29,9 +29,9 @@ def kubectl(cluster, *arguments):
     environment = os.environ | {
         "KUBECONFIG": str(cluster.kubeconfig),
         "PATH": path,
-        "HOME": str(cluster.workspace.directory),
+        "KUBECACHEDIR": str(cluster.workspace.directory / "kubectl-cache"),
     }
-    return subprocess.run([program("kubectl"), *arguments], capture_output=True, env=environment)
+    return subprocess.run([program("kubectl"), *arguments], capture_output=True, env=environment, umask=0o077)
 
 
 def reader_of(cluster, *resources):
@@ -127,4 +127,4 @@ def test_a_running_ballast_reports_a_migration_that_undoes_good_placement(cluste
 
     cluster.patch("Node", "host-2-vm-1", {"metadata": {"labels": {HOST_LABEL: None}}})
     wait_for(lambda: ballast.metric("ballast_audit_unverified_services") == 1, "the doubt")
-    assert not ballast.samples("ballast_audit_host_findings")
+    assert ballast.metric("ballast_audit_host_findings") == 0

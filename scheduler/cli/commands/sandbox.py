@@ -28,7 +28,8 @@ def command(
     _check_quantity("--memory", memory, "32Gi")
     if zones > len(vms_per_host):
         raise UserError(f"--zones is {zones}, but each zone needs a host and --hosts lists {len(vms_per_host)}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A shell starts background jobs with SIGINT ignored.
+        signal.signal(stop, signal.default_int_handler)
     with contextlib.suppress(KeyboardInterrupt):
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}  # Many charts select on these.
         serve(nodes_on_hosts(vms_per_host, zones, cpu=cpu, memory=memory, gpus=gpus, labels=labels))
