@@ -11,6 +11,8 @@ from scheduler.cluster.array_cache import ArrayCache, Kept
 from scheduler.cluster.arrays import Rows
 from scheduler.cluster.nodes import NodeTable
 
+_MAX_SEEN = 4096
+
 
 class Scope(Enum):
     """What an answer about a node depends on, besides the pod's shape."""
@@ -24,6 +26,7 @@ class Answers:
     def __init__(self, nodes: NodeTable) -> None:
         self._nodes = nodes
         self._cache: ArrayCache[Hashable] = ArrayCache()
+        self._seen: set[int] = set()
 
     def get(self, key: Hashable, scope: Scope, compute: Callable[[Rows], NDArray[Any]]) -> NDArray[Any]:
         nodes = self._nodes
@@ -36,12 +39,22 @@ class Answers:
             fresh = compute(nodes.rows)
             array = np.zeros(len(nodes), dtype=fresh.dtype)
             array[nodes.rows] = fresh
-            if scope is not Scope.CLUSTER:
+            if scope is not Scope.CLUSTER and (kept is not None or self._came_before(key)):
                 self._cache.put(key, Kept(array, journal.position))
             return array
-        kept.array[rows] = 0
-        rows = rows[nodes.live[rows]]
+        if np.count_nonzero(live := nodes.live[rows]) < len(rows):
+            kept.array[rows] = 0
+            rows = rows[live]
         if len(rows):
             kept.array[rows] = compute(rows)
         kept.position = journal.position
         return kept.array
+
+    def _came_before(self, key: Hashable) -> bool:
+        """Pods that are all different would push out the answers worth keeping."""
+        if (digest := hash(key)) in self._seen:
+            return True
+        if len(self._seen) == _MAX_SEEN:
+            self._seen.clear()
+        self._seen.add(digest)
+        return False

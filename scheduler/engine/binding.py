@@ -42,7 +42,8 @@ class Binding:
     def prepare(self) -> Steps[bool]:
         """Run the permit and pre-bind plugins, and make sure that the node still fits if they waited."""
         profile = self._cycle.profile
-        if not (yield from self.wait_for(self._ask("Permit", [plugin.permit for plugin in profile.permits]))):
+        permits = [plugin.permit for plugin in profile.permits]
+        if permits and not (yield from self.wait_for(self._ask("Permit", permits))):
             return False
         # Pre-bind writes cannot be undone: a volume is tied to its node for good. So from here the room is kept.
         self._state.set_pod(self._held.uid, self._held, preparing=True)

@@ -129,7 +129,7 @@ class Cycle:
             for bonus in bonuses if tier is Tier.PREFERENCES else ():
                 weighted.append(np.array([bonus.get(self.view.nodes.names[row], 0) for row in rows.tolist()]))
             total = sum(weighted[1:], weighted[0])
-            tied = total == total.max()
+            tied = total == total[total.argmax()]  # Twice as fast as `max`.
             best = rows if np.count_nonzero(tied) == len(rows) else rows.compress(tied)
             yield TierScores(tier, rows, by_plugin, best)
             if len(best) == 1:

@@ -32,10 +32,10 @@ from scheduler.service.handlers import Handler, Outside
 from scheduler.service.metrics import Metrics
 from scheduler.service.reports import Reports
 
-SLICE_SECONDS = 0.002
-"""The longest that the engine is stepped before watches, probes and the lease get their turn."""
+SLICE_SECONDS = 0.015
+"""The longest that the engine is stepped before watches, probes and the lease get their turn. Short runs cost more."""
 BINDINGS_IN_A_BURST = 16
-MAKE_WAY_SECONDS = 1.0
+MAKE_WAY_SECONDS = 5.0
 """For this long after the guard was asked, the engine takes one step a turn, so that the next answer is prompt."""
 
 log = logging.getLogger(__name__)

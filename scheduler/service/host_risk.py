@@ -12,8 +12,8 @@ from prometheus_client.registry import Collector
 from scheduler.analysis.audit import Audit, audit_in_steps
 from scheduler.analysis.services import Risk, host_label_of
 from scheduler.engine.engine import Engine
-from scheduler.service.driver import SLICE_SECONDS
 
+_SLICE_SECONDS = 0.002
 _LEAST_REST_SECONDS = 2.0
 _REST_PER_EFFORT = 100
 
@@ -59,10 +59,10 @@ class HostRisk(Collector):
         while True:
             started = time.monotonic()
             try:
-                while time.monotonic() - started < SLICE_SECONDS:
+                while time.monotonic() - started < _SLICE_SECONDS:
                     next(steps)
             except StopIteration as end:
                 self._latest = end.value
                 return effort
             effort += time.monotonic() - started
-            await asyncio.sleep(SLICE_SECONDS)
+            await asyncio.sleep(_SLICE_SECONDS)
