@@ -111,8 +111,8 @@ class _Planner:
         if len(service.pods) == 1:
             return "it has only one replica up"
         if max(counts.values()) <= service.fair_share(self._hosts):
-            limit = "accelerator pods are" if service.uses_accelerators else "the known hosts allow"
-            return f"it is already spread as evenly as {limit}"
+            spread = "the spread that accelerator pods get" if service.uses_accelerators else "an even spread"
+            return f"{spread} over the known hosts has the same risk"
         exposed = [pod for pod in service.pods if service.risk_of_losing(counts[self._place_of(pod)])]
         obstacle = ""
         for pod in sorted(exposed, key=lambda pod: (-counts[self._place_of(pod)], -pod.created, pod.name)):

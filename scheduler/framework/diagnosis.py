@@ -62,5 +62,5 @@ class Diagnosis:
 
     def message(self) -> str:
         if not len(self.rows) and not self.refusal:
-            return "no nodes available to schedule pods"
+            return "no nodes available to schedule pods."
         return f"0/{len(self.rows)} nodes are available: {self.causes()}."

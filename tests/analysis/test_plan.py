@@ -196,7 +196,7 @@ def test_rules_and_volumes_can_leave_displaced_pods_with_nowhere_to_go(ask):
     stored = [*bound_pair("data", node="a"), pod_using("db", "data", node="a")]
     reply = ask([node("a"), node("b"), *apart, *stored], "plan", "--without-node=a")
     assert (reply.status, nodes_of(reply, "displaced")) == (1, [None, None])
-    assert "1 of the displaced pods have no controller" in reply.notes
+    assert "No controller would recreate 1 of the displaced pods" in reply.notes
 
 
 def test_nodes_with_no_known_host_are_not_silently_taken_to_survive(ask):

@@ -53,7 +53,7 @@ def remove_nodes(simulation: Simulation, nodes: Sequence[Node]) -> list[Pod]:
         _renew_ephemeral_claims(simulation, pod)
         simulation.submit(unbound(pod))
     if bare := sum(pod.owner is None for pod in displaced):
-        simulation.note(f"{bare} of the displaced pods have no controller, so nothing would recreate them.")
+        simulation.note(f"No controller would recreate {bare} of the displaced pods.")
     return displaced
 
 
