@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 import yaml
@@ -26,12 +27,9 @@ BY_RACK = {"profiles": [{"pluginConfig": [{"name": "PhysicalHostSpread", "args":
 
 def kubectl(cluster, *arguments):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    environment = os.environ | {
-        "KUBECONFIG": str(cluster.kubeconfig),
-        "PATH": path,
-        "KUBECACHEDIR": str(cluster.workspace.directory / "kubectl-cache"),
-    }
-    return subprocess.run([program("kubectl"), *arguments], capture_output=True, env=environment, umask=0o077)
+    with TemporaryDirectory() as cache:
+        environment = os.environ | {"KUBECONFIG": str(cluster.kubeconfig), "PATH": path, "KUBECACHEDIR": cache}
+        return subprocess.run([program("kubectl"), *arguments], capture_output=True, env=environment)
 
 
 def reader_of(cluster, *resources):
