@@ -32,9 +32,16 @@ class Gang(NamedTuple):
     def finished(self, view: View) -> Collection[Pod]:
         return view.finished.having(_member_of, self)
 
-    def standing(self, view: View) -> int:
+    def standing_per_row(self, view: View) -> Counts:
         """Those that are bound, or about to be."""
-        return int(self.per_row(view).sum()) - sum(self in _staying_in(pod) for pod in view.soft_holds.values())
+        counts = self.per_row(view).copy()
+        for pod in view.soft_holds.values():
+            if self in _staying_in(pod):
+                counts[view.nodes.row_of(pod.node_name)] -= 1
+        return counts
+
+    def standing(self, view: View) -> int:
+        return int(self.standing_per_row(view).sum())
 
     def missing(self, view: View, waiting: Pod) -> int:
         """How many more must be placed at once, for this waiting member to be one of a whole gang."""

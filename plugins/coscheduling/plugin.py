@@ -86,7 +86,9 @@ class Coscheduling(Group[Gang], Filter[Gang], Score[tuple[Gang, str]], Backgroun
         group = shape.pod_group(view)
         if group is not None and (key := group.metadata.annotations.required_topology):
             domains = view.nodes.label(key)
-            members, codes = domains.totals(shape.per_row(view)), domains.codes[rows]
+            members, codes = domains.totals(shape.standing_per_row(view)), domains.codes[rows]
+            if not members.any():  # A soft hold may never be bound, so it cannot open a second domain.
+                members = domains.totals(shape.per_row(view))
             yield _NO_DOMAIN, codes == 0
             if members.any():
                 yield _OTHER_DOMAIN, (members[codes] == 0) & (codes > 0)

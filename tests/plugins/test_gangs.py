@@ -274,3 +274,10 @@ def test_the_pod_groups_status_follows_its_members():
     assert written()["phase"] == "Scheduling"
     assert written(**READY) == {"phase": "Running", "running": 2, "succeeded": 0, "failed": 0}
     assert written(phase="Succeeded") == {"phase": "Finished", "running": 0, "succeeded": 2, "failed": 0}
+
+
+def test_a_nomination_does_not_open_a_second_domain_to_a_running_gang():
+    group = pod_group("g", 1, {"ballast/topology-required": "topology.kubernetes.io/zone"})
+    nominee = member("g", 1, scheduler="other", status={"nominatedNodeName": "away"})
+    world = World(node("home", zone="a"), node("away", zone="b"), group, member("g", 0, node="home"), nominee)
+    assert world.feasible(member("g", 2)) == {"home"}
