@@ -1,5 +1,6 @@
 """A node and its workloads, with names, labels, selectors and sizes that no other round has."""
 
+from scheduler.objects.affinity import PREFERRED, REQUIRED
 from scheduler.sandbox.client import Client
 from scheduler.sandbox.manifests import (
     HOSTNAME_LABEL,
@@ -13,9 +14,6 @@ from scheduler.sandbox.manifests import (
     replica_set,
     replicas_of,
 )
-
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def priority_classes() -> list[Manifest]:
@@ -67,9 +65,9 @@ class Novelties:
         at_home = {"matchExpressions": [{"key": self._key, "operator": "Exists"}]}
         rules = {
             "affinity": {
-                "nodeAffinity": {_PREFERRED: [{"weight": 1, "preference": at_home}]},
-                "podAntiAffinity": {_REQUIRED: [{**siblings, "topologyKey": HOSTNAME_LABEL}]},
-                "podAffinity": {_PREFERRED: [{"weight": 1, "podAffinityTerm": {**siblings, "topologyKey": self._key}}]},
+                "nodeAffinity": {PREFERRED: [{"weight": 1, "preference": at_home}]},
+                "podAntiAffinity": {REQUIRED: [{**siblings, "topologyKey": HOSTNAME_LABEL}]},
+                "podAffinity": {PREFERRED: [{"weight": 1, "podAffinityTerm": {**siblings, "topologyKey": self._key}}]},
             },
             "topologySpreadConstraints": [
                 {**siblings, "topologyKey": ZONE_LABEL, "maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
