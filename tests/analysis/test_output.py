@@ -61,7 +61,8 @@ def test_progress_shows_on_a_terminal_and_never_in_the_answer():
                 shown += chunk
         assert child.stdout.read().startswith(b"No one host's loss")
     os.close(ours)
-    assert b"Starting" in shown
+    # Earlier steps may pass between two redraws. The last is always drawn.
+    assert b"Checking each service" in shown
 
 
 def test_help_imports_nothing_heavy():
