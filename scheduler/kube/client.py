@@ -116,9 +116,8 @@ class ApiClient:
             # The server is given the same deadline, so that a write cannot land long after we gave up on it.
             target = f"{path}?timeout={seconds:.1f}s{parameters}"
             payload = _FencedBody(data, fence) if data and fence else data
-            timeout = aiohttp.ClientTimeout(total=seconds, connect=CONNECT_SECONDS)
             try:
-                async with self._open(method, target, payload, content_type, timeout, verb, resource) as response:
+                async with self._open(method, target, payload, content_type, verb, resource, seconds) as response:
                     return response.status, await response.read()
             except StatusError as error:
                 if tries <= 0 or not error.retry_after or error.unclear:
@@ -128,8 +127,7 @@ class ApiClient:
     async def watch(self, path: str, query: Mapping[str, str], silence: float) -> AsyncGenerator[list[bytes], None]:
         """Whole lines of any length as they arrive, after one empty batch that says the watch is open."""
         target = f"{path}?watch=true&{urlencode(query)}"
-        timeout = aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence)
-        async with self._open("GET", target, None, JSON, timeout, "watch", describe("GET", path)[1]) as response:
+        async with self._open("GET", target, None, JSON, "watch", describe("GET", path)[1], None, silence) as response:
             yield []
             unfinished: list[bytes] = []
             async for chunk in response.content.iter_any():
@@ -147,23 +145,28 @@ class ApiClient:
         target: str,
         payload: aiohttp.Payload | bytes | None,
         content_type: str,
-        deadlines: aiohttp.ClientTimeout,
         verb: str,
         resource: str,
+        deadline: float | None,
+        silence: float | None = None,
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         access, session = self.credentials.current(), self._session
         try:
-            async with session.request(
-                method,
-                URL(access.server + target, encoded=True),
-                data=payload,
-                headers=(*access.headers, ("Content-Type", content_type)),
-                timeout=deadlines,
-                ssl=tls_context(access.tls),
-                server_hostname=access.server_name,
-                proxy=access.proxy,
-                allow_redirects=False,
-            ) as response:
+            # aiohttp's own deadline would swallow a cancellation that comes at the same moment.
+            async with (
+                asyncio.timeout(deadline),
+                session.request(
+                    method,
+                    URL(access.server + target, encoded=True),
+                    data=payload,
+                    headers=(*access.headers, ("Content-Type", content_type)),
+                    timeout=_timeouts(silence),
+                    ssl=tls_context(access.tls),
+                    server_hostname=access.server_name,
+                    proxy=access.proxy,
+                    allow_redirects=False,
+                ) as response,
+            ):
                 self._observe(verb, resource, str(response.status))
                 if response.status >= HTTPStatus.MULTIPLE_CHOICES:
                     raise await self._refusal(response, access, f"{verb} {resource}")
@@ -209,6 +212,11 @@ async def connect(kubeconfig: Path | None = None, context: str | None = None) ->
 @functools.lru_cache(maxsize=16)
 def _parameters(*query: tuple[str, str]) -> str:
     return f"&{urlencode(query)}"
+
+
+@functools.lru_cache(maxsize=16)
+def _timeouts(silence: float | None) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=silence)
 
 
 def _new_session() -> aiohttp.ClientSession:

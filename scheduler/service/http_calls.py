@@ -18,7 +18,9 @@ MAX_REPLY_BYTES = 64 * 2**20
 
 class HttpCalls:
     def __init__(self) -> None:
-        self._session = aiohttp.ClientSession(cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "ballast"})
+        self._session = aiohttp.ClientSession(
+            cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "ballast"}, timeout=aiohttp.ClientTimeout()
+        )
         self._turns = asyncio.Semaphore(IN_FLIGHT)
 
     async def __aenter__(self) -> Self:
@@ -29,7 +31,7 @@ class HttpCalls:
 
     async def send(self, call: requests.HttpCall, fence: Fence | None) -> requests.Response:
         try:
-            async with self._turns:
+            async with self._turns, asyncio.timeout(call.timeout):
                 if fence:
                     fence()
                 return await self._send(call)
@@ -45,7 +47,6 @@ class HttpCalls:
             call.url,
             data=None if call.body is None else msgspec.json.encode(call.body),
             headers=headers,
-            timeout=aiohttp.ClientTimeout(total=call.timeout),
             ssl=tls_context(_tls(call.tls)),
             server_hostname=call.tls.server_name or None,
             allow_redirects=False,

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 
 import pytest
 
@@ -100,3 +101,15 @@ async def test_every_missing_right_is_named(cluster, client):
     async with connect(cluster.user_kubeconfig("nobody")) as nobody:
         with pytest.raises(UserError, match="list, watch nodes; create pods/binding"):
             await require(nobody, rights)
+
+
+async def test_a_request_that_is_cancelled_just_as_its_deadline_passes_stays_cancelled(client, proxy):
+    """As in a process that was frozen, where both are due at once. A task that lived on would keep it from exiting."""
+    held = proxy.hold(ANYTHING)
+    request = asyncio.create_task(client.request("GET", DEFAULT, deadline=1))
+    await asyncio.to_thread(held.wait_until_hit)
+    loop = asyncio.get_running_loop()
+    loop.call_later(1, request.cancel)
+    loop.call_soon(time.sleep, 1.1)
+    await asyncio.wait([request])
+    assert request.cancelled()
