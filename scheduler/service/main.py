@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import gc
 import logging
 import signal
 import time
@@ -29,6 +28,8 @@ from scheduler.service.guard_duty import GuardDuty
 from scheduler.service.handlers import Outside, load_handlers
 from scheduler.service.host_risk import HostRisk
 from scheduler.service.http_calls import HttpCalls
+from scheduler.service.logs import log_loop_error
+from scheduler.service.memory import collect_less_often, keep_returning_free_memory
 from scheduler.service.metrics import Metrics
 from scheduler.service.plugin_metrics import PluginMetrics
 from scheduler.service.probes import serve_probes
@@ -37,7 +38,6 @@ from scheduler.service.reports import Reports
 from scheduler.service.rights import needed_rights
 
 DEFAULT_LEASE_NAME = "ballast"
-ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +54,7 @@ def run(
     guard: GuardSettings | None = None,
 ) -> None:
     """Returns after SIGTERM or SIGINT. Raises UserError if it cannot start, or NotLeaderError."""
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_less_often()
     try:
         uvloop.run(_serve(configuration, kubeconfig, context, listen, guard))
     except ExceptionGroup as group:
@@ -74,6 +74,7 @@ def run(
 async def _serve(
     configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str, guard: GuardSettings | None
 ) -> None:
+    asyncio.get_running_loop().set_exception_handler(log_loop_error)
     engine = Engine(configuration.profiles, time.monotonic, Random(), configuration.backoff)
     handlers = load_handlers()
     metrics = Metrics(list(engine.profiles))
@@ -112,6 +113,7 @@ async def _serve(
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         async with serve_probes(listen, metrics.registry, lambda: replica.ready), tasks:
             tasks.create_task(metrics.measure_stalls())
+            tasks.create_task(keep_returning_free_memory())
             tasks.create_task(host_risk.keep_auditing())
             await replica.live(tasks, stop)
             raise _StoppedError
