@@ -30,13 +30,10 @@ from scheduler.objects.errors import UserError
 from scheduler.objects.kinds import POD, Kind
 from scheduler.service.handlers import Handler, Outside
 from scheduler.service.metrics import Metrics
+from scheduler.service.pace import Pace
 from scheduler.service.reports import Reports
 
-SLICE_SECONDS = 0.015
-"""The longest that the engine is stepped before watches, probes and the lease get their turn. Short runs cost more."""
 BINDINGS_IN_A_BURST = 16
-MAKE_WAY_SECONDS = 5.0
-"""For this long after the guard was asked, the engine takes one step a turn, so that the next answer is prompt."""
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +57,7 @@ class Driver:
         self._reports = reports
         self._metrics = metrics
         self._tasks = tasks
-        self._makes_way_until = 0.0
+        self._pace = Pace()
         self._placing = False
         """Whether the last slice bound any pod."""
         self._news = asyncio.Event()
@@ -89,7 +86,7 @@ class Driver:
     async def verdict_on(self, binding: Proposed) -> Refusal | None:
         verdict: asyncio.Future[Refusal | None] = asyncio.get_running_loop().create_future()
         self._verdicts[binding.id] = verdict
-        self._makes_way_until = time.monotonic() + MAKE_WAY_SECONDS
+        self._pace.make_way()
         self._feed(binding)
         return await asyncio.shield(verdict)
 
@@ -99,30 +96,34 @@ class Driver:
         Deciding far ahead of the API server would make decisions stale, and let low priorities overtake a late high
         one. A full line is left to drain to half, as a run of decisions costs much less than as many between replies.
         """
-        engine, binder, loop = self._engine, self._outside.binder, asyncio.get_running_loop()
+        engine, binder, pace, loop = self._engine, self._outside.binder, self._pace, asyncio.get_running_loop()
+        self._tasks.create_task(pace.keep_adjusting())
         while True:
             if binder.in_line >= IN_FLIGHT:
                 await binder.half_empty()
             self._news.clear()
-            now = time.monotonic()
-            slice_ends = now if now < self._makes_way_until else now + SLICE_SECONDS
+            slice_seconds, most_in_line = pace.limits()
             due_in = engine.due_in() if view_is_current() else None
-            # A Binding joins the line only when its task first runs, which is after this slice.
-            were_open = self.bindings_open
-            most_open = were_open + IN_FLIGHT - binder.in_line
-            while due_in == 0 and self.bindings_open < most_open:
-                self._carry_out(engine.step())
-                due_in = engine.due_in()
-                if time.monotonic() >= slice_ends:
-                    break
-            self._placing = self.bindings_open > were_open
-            if due_in == 0:
-                await asyncio.sleep(0)
-                continue
+            if (room := most_in_line - binder.in_line) > 0:
+                due_in = self._run_slice(due_in, slice_seconds, room)
+                if due_in == 0:
+                    await asyncio.sleep(0)
+                    continue
             alarm = None if due_in is None else loop.call_later(max(due_in, 0.001), self._news.set)
             await self._news.wait()
             if alarm:
                 alarm.cancel()
+
+    def _run_slice(self, due_in: float | None, seconds: float, room: int) -> float | None:
+        """Gives when the engine is next due. A Binding joins the line only after this, when its task first runs."""
+        ends, were_open = time.monotonic() + seconds, self.bindings_open
+        while due_in == 0 and self.bindings_open < were_open + room:
+            self._carry_out(self._engine.step())
+            due_in = self._engine.due_in()
+            if time.monotonic() >= ends:
+                break
+        self._placing = self.bindings_open > were_open
+        return due_in
 
     def _feed(self, event: Event) -> None:
         self._carry_out(self._engine.handle(event))
