@@ -16,11 +16,13 @@ from typing import Annotated
 import typer
 
 from benchmarks.observer import Observer
-from benchmarks.races import calls_failed_open, guarded, wait_until_guarding
+from benchmarks.races import calls_failed_open, guarded, start_as_itself, wait_until_guarding
 from scheduler.objects.errors import UserError
+from scheduler.sandbox.ballast import Ballast
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, node, pod
 from scheduler.sandbox.processes import Process
+from scheduler.sandbox.waiting import wait_for
 
 GUARDED, EXEMPT, BALLASTS = "default", "kube-system", "kube-public"
 BOUND = "spec.nodeName!="
@@ -35,10 +37,10 @@ AUDIT_POLICY = {
 
 
 class Comparison:
-    def __init__(self, sandbox: Sandbox, audit_log: Path) -> None:
+    def __init__(self, sandbox: Sandbox, audit_log: Path, as_administrator: bool) -> None:
         self._sandbox = sandbox
         self._audit_log = audit_log
-        self._kube_scheduler = sandbox.start_kube_scheduler()
+        self._kube_scheduler = sandbox.start_kube_scheduler() if as_administrator else start_as_itself(sandbox)
         self._serial = itertools.count()
         self._failed = 0
 
@@ -77,6 +79,27 @@ class Comparison:
         with_guard, without = (2 * pods / each for each in seconds.values())
         self._report(f"Throughput: {with_guard:.0f} pods/s with the guard, {without:.0f} without")
 
+    def burst(self, ballast: Ballast, pods: int, asked: bool) -> None:
+        """Ballast starts on a backlog, and makes way if the guard is asked."""
+
+        def bound() -> float:
+            return ballast.metric("ballast_bindings_total", result="bound")
+
+        def is_over(_: int = 0) -> bool:
+            return bound() >= 0.9 * pods
+
+        ballast.stop()
+        self._sandbox.create_many([pod(f"ours-{next(self._serial)}", namespace=BALLASTS) for _ in range(pods)])
+        wait_until_guarding(ballast.start())
+        before, started = bound(), time.monotonic()
+        if asked:
+            self.latency("Ballast in a burst", is_over)
+        else:
+            wait_for(is_over, "the burst to end", interval=0.5)
+        rate = (bound() - before) / (time.monotonic() - started)
+        print(f"Ballast's burst: {rate:.0f} pods/s while the guard is {'asked' if asked else 'not asked'}", flush=True)
+        wait_for(lambda: bound() == pods, "the last of the burst")
+
     def _report(self, line: str) -> None:
         """A call that fails open would flatter the figures, so each says how many did."""
         before, self._failed = self._failed, calls_failed_open(self._sandbox)
@@ -96,25 +119,22 @@ def main(
     pairs: Annotated[int, typer.Option(help="Of lone pods, while Ballast is idle.")] = 200,
     backlog: Annotated[int, typer.Option(help="kube-scheduler's, in each of four rounds.")] = 1500,
     burst: Annotated[int, typer.Option(help="Ballast's backlog.")] = 6000,
+    as_administrator: Annotated[bool, typer.Option(help="kube-scheduler skips the API server's queues.")] = False,
 ) -> None:
-    """Print the latency that the guard adds, with Ballast idle and in a burst, and kube-scheduler's throughput."""
+    """Print the latency that the guard adds, with Ballast idle and in a burst, and what it costs in throughput."""
     with TemporaryDirectory() as folder:
         policy, audit_log = Path(folder, "policy.json"), Path(folder, "audit.log")
         policy.write_text(json.dumps(AUDIT_POLICY))
         with Sandbox(apiserver_flags=[f"--audit-policy-file={policy}", f"--audit-log-path={audit_log}"]) as sandbox:
             sandbox.create_many(node(f"node-{n}", cpu=16) for n in range(nodes))
-            comparison = Comparison(sandbox, audit_log)
+            comparison = Comparison(sandbox, audit_log, as_administrator)
             ballast = guarded(sandbox).start()
             wait_until_guarding(ballast)
             comparison.latency("Ballast idle", lambda so_far: so_far >= pairs)
             comparison.throughput(backlog)
 
-            ballast.stop()
-            sandbox.create_many(pod(f"ours-{n}", namespace=BALLASTS) for n in range(burst))
-            wait_until_guarding(ballast.start())
-            comparison.latency(
-                "Ballast in a burst", lambda _: ballast.metric("ballast_bindings_total", result="bound") >= 0.9 * burst
-            )
+            for asked in (True, False):
+                comparison.burst(ballast, burst, asked)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,13 @@ from scheduler.sandbox.ballast import Ballast
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, node, pod
 from scheduler.sandbox.outcome import overfull_nodes
-from scheduler.sandbox.processes import LOOPBACK, free_port
+from scheduler.sandbox.processes import LOOPBACK, Process, free_port
 from scheduler.sandbox.waiting import wait_for
 
 PODS_PER_NODE = 8
 NODES_PER_WAVE = 5
 PATIENCE_SECONDS = 120
+RIVALS = ("ballast", "default-scheduler")
 SHORT_LEASE = {
     "leaderElection": {
         "leaderElect": True,
@@ -56,26 +57,54 @@ def calls_failed_open(sandbox: Sandbox) -> int:
     )
 
 
+def start_as_itself(sandbox: Sandbox) -> Process:
+    """kube-scheduler, as in a real cluster. An administrator's requests would skip the API server's queues."""
+    own = sandbox.user_kubeconfig("system:kube-scheduler")
+    return sandbox.start_kube_scheduler({"clientConnection": {"kubeconfig": str(own)}})
+
+
 def fill_exactly(sandbox: Sandbox, nodes: int, schedulers: Sequence[str] = ("ballast",), first: int = 0) -> None:
     sandbox.create_many(node(f"node-{n}", cpu=PODS_PER_NODE) for n in range(first, first + nodes))
     names = range(first * PODS_PER_NODE, (first + nodes) * PODS_PER_NODE)
     sandbox.create_many(pod(f"pod-{n}", cpu=1, scheduler=schedulers[n % len(schedulers)]) for n in names)
 
 
-def beside_kube_scheduler(sandbox: Sandbox, nodes: int, guard: bool = True) -> Ending:
+def in_waves(sandbox: Sandbox, nodes: int, guard: bool = True) -> Ending:
     """Each has every other pod. They clash only over the last slots, so the cluster is filled a few nodes at a time."""
+    ballast, _ = _start_rivals(sandbox, guard)
+    failed_before = calls_failed_open(sandbox)
+    for first in range(0, nodes, NODES_PER_WAVE):
+        fill_exactly(sandbox, min(NODES_PER_WAVE, nodes - first), RIVALS, first)
+        if not _all_are_bound(sandbox):
+            break
+    return _race_ending(sandbox, ballast, failed_before)
+
+
+def all_at_once(sandbox: Sandbox, nodes: int) -> Ending:
+    """Both are held still until every pod is there."""
+    ballast, kube_scheduler = _start_rivals(sandbox, guard=True)
+    for rival in (ballast, kube_scheduler):
+        rival.freeze()
+    fill_exactly(sandbox, nodes, RIVALS)
+    failed_before = calls_failed_open(sandbox)
+    for rival in (ballast, kube_scheduler):
+        rival.resume()
+    return _race_ending(sandbox, ballast, failed_before)
+
+
+def _start_rivals(sandbox: Sandbox, guard: bool) -> tuple[Ballast, Process]:
     ballast = (guarded(sandbox) if guard else Ballast(sandbox)).start(wait=False)
-    sandbox.start_kube_scheduler()
+    kube_scheduler = start_as_itself(sandbox)
     ballast.wait_until_ready()
     if guard:
         wait_until_guarding(ballast)
-    failed_before = calls_failed_open(sandbox)
-    for first in range(0, nodes, NODES_PER_WAVE):
-        fill_exactly(sandbox, min(NODES_PER_WAVE, nodes - first), ("ballast", "default-scheduler"), first)
-        if not _all_are_bound(sandbox):
-            break
+    return ballast, kube_scheduler
+
+
+def _race_ending(sandbox: Sandbox, ballast: Ballast, failed_before: int) -> Ending:
+    ending = _ending(sandbox)
     refused = int(ballast.metric("ballast_guard_bindings_total", result="refused"))
-    return _ending(sandbox)._replace(refused=refused, failed_open=calls_failed_open(sandbox) - failed_before)
+    return ending._replace(refused=refused, failed_open=calls_failed_open(sandbox) - failed_before)
 
 
 def killing_ballast(sandbox: Sandbox, nodes: int) -> Ending:
@@ -140,6 +169,7 @@ def _ending(sandbox: Sandbox) -> Ending:
 
 class Scenario(StrEnum):
     RACE = auto()
+    BACKLOGS = auto()
     UNGUARDED = auto()
     KILLS = auto()
     OUTAGES = auto()
@@ -147,8 +177,9 @@ class Scenario(StrEnum):
 
 
 SCENARIOS: dict[Scenario, Callable[[Sandbox, int], Ending]] = {
-    Scenario.RACE: beside_kube_scheduler,
-    Scenario.UNGUARDED: lambda sandbox, nodes: beside_kube_scheduler(sandbox, nodes, guard=False),
+    Scenario.RACE: in_waves,
+    Scenario.BACKLOGS: all_at_once,
+    Scenario.UNGUARDED: lambda sandbox, nodes: in_waves(sandbox, nodes, guard=False),
     Scenario.KILLS: killing_ballast,
     Scenario.OUTAGES: killing_the_api_server,
     Scenario.FREEZE: freezing_the_leader,
@@ -164,7 +195,7 @@ def main(scenario: Scenario, nodes: int = 300, runs: int = 10) -> None:
             overfull, unbound, refused, failed_open = SCENARIOS[scenario](sandbox, nodes)
         clean += not (overfull or unbound)
         ending = f"{overfull} overfull nodes, {unbound} unbound pods"
-        if scenario is Scenario.RACE:
+        if scenario in (Scenario.RACE, Scenario.BACKLOGS):
             ending += f", {refused} Bindings refused, {failed_open} calls failed open"
         print(f"{ending} ({time.monotonic() - started:.0f} s)", flush=True)
     print(f"{scenario}: {clean} of {runs} runs filled all {nodes * PODS_PER_NODE} slots exactly")

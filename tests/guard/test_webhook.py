@@ -7,7 +7,7 @@ from base64 import b64decode
 import pytest
 import urllib3
 
-from benchmarks.races import SHORT_LEASE, beside_kube_scheduler, guarded, wait_until_guarding
+from benchmarks.races import SHORT_LEASE, guarded, in_waves, wait_until_guarding
 from scheduler.kube.guard_webhook import STANDALONE_NAME
 from scheduler.sandbox.client import ApiError
 from scheduler.sandbox.manifests import node, pod, priority_class
@@ -67,8 +67,20 @@ def test_kube_scheduler_is_refused_room_that_it_cannot_yet_see_is_taken_and_then
 
 
 def test_a_race_with_kube_scheduler_fills_the_cluster_exactly(cluster):
-    ending = beside_kube_scheduler(cluster, nodes=20)
+    ending = in_waves(cluster, nodes=20)
     assert (ending.overfull_nodes, ending.unbound_pods) == (0, 0)
+
+
+def test_bindings_that_hang_while_ballast_makes_way_hold_up_no_others(cluster, proxy):
+    guarding(guarded(cluster, kubeconfig=through(proxy, cluster)))
+    hanging = proxy.hold(r"POST \S+/hangs-\d+/binding")
+    cluster.create_many([node("n", 16), foreign("theirs")])
+    cluster.bind("theirs", "n")
+    cluster.create_many(pod(f"hangs-{n}") for n in range(10))
+    hanging.wait_until_hit(10)
+    cluster.create(pod("last"))
+    assert wait_until_bound(cluster, "last") == "n"
+    hanging.end()
 
 
 def test_both_ways_to_bind_are_guarded_and_kube_system_is_exempt(cluster):
