@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from scheduler.sandbox.manifests import GPU, HOSTNAME_LABEL, manifest, merged, node, nodes_on_hosts, pod
+from scheduler.objects.affinity import PREFERRED
+from scheduler.sandbox.manifests import GPU, HOSTNAME_LABEL, ZONE_LABEL, manifest, merged, node, nodes_on_hosts, pod
 from tests.analysis.asking import running, service, vms
-from tests.support.rules import TERMINATING, affinity, anti_affinity, gang, member, pod_group, spread, taint
+from tests.support.rules import TERMINATING, affinity, anti_affinity, gang, member, pod_group, spread, taint, term
 from tests.support.storage import pod_using
 
 PORT = {"ports": [{"containerPort": 80, "hostPort": 80}]}
@@ -13,6 +14,10 @@ WEB = {"app": "web"}
 
 def changes(reply):
     return [fix["changes"] for fix in reply.json["fixes"]]
+
+
+def blockers(reply):
+    return {miss["node"]: {each["rule"]: each["pods"] for each in miss["blockers"]} for miss in reply.json["nearest"]}
 
 
 def test_nodes_are_grouped_by_every_cause_and_the_nearest_have_numbers(ask):
@@ -57,6 +62,55 @@ def test_nodes_are_grouped_by_every_cause_and_the_nearest_have_numbers(ask):
 )
 def test_each_kind_of_obstacle_has_its_fix(ask, objects, fix):
     assert changes(ask(objects, "explain", "p")) == [[fix]]
+
+
+def test_anti_affinity_names_the_pods_in_the_nodes_domain_and_no_others(ask):
+    against_p = {"affinity": anti_affinity({"app": "p"}, namespaces=["default"])}
+    wish = {"affinity": {"podAntiAffinity": {PREFERRED: [{"weight": 1, "podAffinityTerm": term({"app": "p"})}]}}}
+    objects = [
+        *(node("a", zone="east"), node("b", zone="east"), node("zoneless")),
+        running("web", "a", labels=WEB),
+        running("web", "a", labels=WEB, namespace="shop"),
+        running("web-in-no-zone", "zoneless", labels=WEB),
+        running("loner", "b", namespace="shop", spec=against_p),
+        running("hermit", "zoneless", spec=against_p),
+        running("only-wishes", "a", spec=wish),
+        pod("p", labels={"app": "p"}, spec={"affinity": anti_affinity(WEB, ZONE_LABEL)}),
+    ]
+    assert blockers(ask(objects, "explain", "p")) == {
+        "a": {"own anti-affinity": ["default/web"]},
+        "b": {"own anti-affinity": ["default/web"], "their anti-affinity": ["shop/loner"]},
+        "zoneless": {"their anti-affinity": ["default/hermit"]},
+    }
+
+
+def test_only_the_pods_whose_host_ports_clash_are_named(ask):
+    def listening(name, **port):
+        return running(name, "n", container={"ports": [PORT["ports"][0] | port]})
+
+    clashing = [listening("first", hostIP="127.0.0.1"), listening("second", hostIP="127.0.0.2")]
+    objects = [node("n"), *clashing, listening("udp", protocol="UDP"), listening("other", hostPort=81)]
+    reply = ask([*objects, pod("p", container=PORT)], "explain", "p")
+    assert blockers(reply) == {"n": {"host port": ["default/first", "default/second"]}}
+
+
+def test_a_few_blockers_are_named_whole_within_the_width_and_the_rest_are_counted(ask):
+    names = [f"checkout-frontend-5d9c7b6f48-{number}" for number in range(5)]
+    crowd = [running(name, "n", labels=WEB) for name in names]
+    objects = [node("n"), *crowd, pod("p", spec={"affinity": anti_affinity(WEB)})]
+    named = [f"default/{name}" for name in names[:3]]
+    [miss] = ask(objects, "explain", "p").json["nearest"]
+    assert miss["blockers"] == [{"rule": "own anti-affinity", "pods": named, "count": 5}]
+    reply = ask(objects, "explain", "p", output="table")
+    assert f"the pod's anti-affinity avoids {', '.join(named)} and 2 more" in reply.words
+    assert max(map(len, reply.out.splitlines())) <= 80
+
+
+def test_a_pod_is_not_its_own_blocker(ask):
+    replicas = [running(name, "n", labels=WEB, spec={"affinity": anti_affinity(WEB)}) for name in ("p", "twin")]
+    assert ask([node("n"), *replicas], "explain", "p").json["message"] == (
+        "the pod's anti-affinity avoids default/twin; barred by the anti-affinity of default/twin"
+    )
 
 
 def test_a_fix_has_every_change_that_is_needed_and_no_other(ask):

@@ -5,6 +5,7 @@ import numpy as np
 from plugins.node_affinity import NodeAffinity
 from plugins.taint_toleration import TaintToleration
 from scheduler.analysis.answers import Answer
+from scheduler.analysis.explain.blockers import Blockers, blockers
 from scheduler.framework import Cycle, Diagnosis, Mask, Rows
 from scheduler.framework.diagnosis import Finding
 from scheduler.objects.quantity import format_amount
@@ -29,6 +30,7 @@ class Miss(Answer):
     node: str
     details: list[str]
     shortages: list[Shortage]
+    blockers: list[Blockers]
 
 
 class Causes:
@@ -75,7 +77,7 @@ class Causes:
 
     def _miss(self, place: int) -> Miss:
         row = int(self._diagnosis.rows[place])
-        miss = Miss(self._cycle.view.nodes.names[row], [], [])
+        miss = Miss(self._cycle.view.nodes.names[row], [], [], [])
         for finding in self._diagnosis.findings:
             if finding.mask[place]:
                 miss.details += [text for text in self._details(finding, row, miss) if text not in miss.details]
@@ -88,6 +90,9 @@ class Causes:
             miss.shortages += [shortage] * (shortage not in miss.shortages)
             free, total = (spoken(resource, amount) for amount in (shortage.free, node.allocatable.get(resource, 0)))
             return [f"{resource}: needs {spoken(resource, shortage.needed)}, and {free} of {total} is free"]
+        if in_the_way := blockers(self._cycle, finding, row):
+            miss.blockers += [each for each in in_the_way if each not in miss.blockers]
+            return [each.spoken() for each in in_the_way]
         if isinstance(finding.plugin, TaintToleration):
             return [f"has the taint {spelled(taint)}" for taint in untolerated(self._cycle, row)]
         wrong = [f"{key}={value}" for key, value in pod.node_selector.items() if node.labels.get(key) != value]
