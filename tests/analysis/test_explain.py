@@ -4,6 +4,7 @@ import pytest
 
 from scheduler.objects.affinity import PREFERRED
 from scheduler.sandbox.manifests import GPU, HOSTNAME_LABEL, ZONE_LABEL, manifest, merged, node, nodes_on_hosts, pod
+from scheduler.sandbox.world import World
 from tests.analysis.asking import running, service, vms
 from tests.support.rules import TERMINATING, affinity, anti_affinity, gang, member, pod_group, spread, taint, term
 from tests.support.storage import pod_using
@@ -104,6 +105,13 @@ def test_a_few_blockers_are_named_whole_within_the_width_and_the_rest_are_counte
     reply = ask(objects, "explain", "p", output="table")
     assert f"the pod's anti-affinity avoids {', '.join(named)} and 2 more" in reply.words
     assert max(map(len, reply.out.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("rule", [{"container": PORT}, {"spec": {"affinity": anti_affinity(WEB)}}])
+def test_the_schedulers_own_messages_name_no_blocker(rule):
+    world = World(node("n"), running("private", "n", labels=WEB, **rule), pod("p", labels=WEB, **rule)).run()
+    [event] = world.notices("p", "FailedScheduling")
+    assert "private" not in event + world.message("p")
 
 
 def test_a_pod_is_not_its_own_blocker(ask):
