@@ -82,7 +82,7 @@ class LoadScorer(Score[Estimate], Background, Measured):
             except (CallError, ValueError) as error:
                 self._errors += 1
                 trouble = printable(str(error))
-            if trouble and not before:
+            if trouble and trouble != before:
                 log.warning("%s falls back on requests as its figures go stale: %s", self.name, trouble)
             # While the source is down, estimates stay as they were when the figures were read, until both are unused.
             shown_until = max(self._read_at, asked_at - args.stale_after) - args.reporting_delay

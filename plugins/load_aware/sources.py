@@ -17,6 +17,11 @@ from scheduler.objects.resources import CPU
 _TIMEOUT_SECONDS = 20.0
 _NODES_BETWEEN_PAUSES = 250
 _NODE_METRICS = "/apis/metrics.k8s.io/v1beta1/nodes"
+_ADVICE = {
+    403: ": add the right to list nodes in metrics.k8s.io to the chart's extraRules",
+    404: ": install metrics-server",
+    503: ": check that metrics-server is running",
+}
 
 
 class Load(NamedTuple):
@@ -96,7 +101,8 @@ class MetricsApi:
     def read(self, view: View) -> Steps[Load]:
         response: Response = yield ApiCall("GET", _NODE_METRICS)
         if not response.ok:
-            raise CallError(f"the API server answered {response.status} for {_NODE_METRICS}")
+            advice = _ADVICE.get(response.status, "")
+            raise CallError(f"the API server answered {response.status} for {_NODE_METRICS}{advice}")
         items = msgspec.json.decode(response.body, type=_NodeMetricsList).items or []
         now = view.now()
         keys = [(item.metadata.name, item.timestamp) for item in items]

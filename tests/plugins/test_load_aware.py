@@ -139,6 +139,17 @@ def test_a_failing_source_is_counted_logged_once_and_asked_again(failure, caplog
     assert world.poll(dict.fromkeys("abc", 0)).measured() == {"load": 3, "requests": 0, "errors": 3}
 
 
+def test_each_new_cause_of_failure_is_logged_with_its_cure(caplog):
+    world = Loaded(PACKING, source={})
+    for status in (403, 403, 404, 503, 503):
+        world.reply(world.open_calls(ApiCall)[0], Response(status, b""))
+        world.run(30)
+    forbidden, absent, down = caplog.messages
+    assert "extraRules" in forbidden
+    assert "install metrics-server" in absent
+    assert "metrics-server is running" in down
+
+
 def test_the_metrics_api_is_the_default_source_and_its_samples_give_the_variation():
     world = Loaded(RISK, source={}).report("t1", a=3, b=1).report("t2", a=3, b=5, c=7)
     assert world.requests(ApiCall)[0].path == "/apis/metrics.k8s.io/v1beta1/nodes"
