@@ -1,5 +1,8 @@
 """Turns kubeconfig files into an Access. The `kubernetes` package costs 30 MB, so import this only to read one."""
 
+import base64
+import math
+import time
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -64,6 +67,10 @@ class _Provider(msgspec.Struct):
     config: dict[str, str] = {}
 
 
+class _Claims(msgspec.Struct):
+    exp: float
+
+
 async def read_kubeconfig(paths: list[Path], context: str | None, plugin: ExecPlugin) -> tuple[Access, str]:
     """The access that a context gives, and the context's name."""
     try:
@@ -118,7 +125,22 @@ def _saved_token(provider: _Provider) -> str:
     """Never refreshed here: that can use up the refresh token in the file, and so log kubectl out."""
     if provider.name != "oidc" or "id-token" not in provider.config:
         raise ValueError(f"the auth-provider {provider.name!r} has no saved id-token: use an exec plugin")
-    return provider.config["id-token"]
+    token = provider.config["id-token"]
+    if _expiry(token) <= time.time():
+        raise ValueError(
+            "its oidc id-token has expired. Run `kubectl auth whoami` in the same context to refresh it, "
+            "or use an exec plugin"
+        )
+    return token
+
+
+def _expiry(token: str) -> float:
+    """A token that does not say is left for the API server to judge."""
+    try:
+        _, claims, _ = token.split(".")
+        return msgspec.json.decode(base64.urlsafe_b64decode(claims + "=="), type=_Claims).exp
+    except ValueError:
+        return math.inf
 
 
 async def _load(cluster: dict[str, Any], user: dict[str, Any], namespace: str) -> Access:

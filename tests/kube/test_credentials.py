@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tempfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -38,6 +39,15 @@ def plugin(tmp_path, status):
     return {"exec": stanza | {"apiVersion": "client.authentication.k8s.io/v1", "provideClusterInfo": True}}
 
 
+def oidc(token):
+    return {"auth-provider": {"name": "oidc", "config": {"id-token": token}}}
+
+
+def id_token(expiry):
+    claims = base64.urlsafe_b64encode(json.dumps({"sub": "ada", "exp": expiry}).encode())
+    return f"e30.{claims.decode().rstrip('=')}.s3cret"
+
+
 def runs(tmp_path):
     return [json.loads(line) for line in (tmp_path / "runs").read_text().splitlines()]
 
@@ -61,8 +71,24 @@ async def test_no_copy_of_a_key_is_left_on_disk(control_plane, tmp_path, monkeyp
 
 
 async def test_a_saved_oidc_token_is_used(control_plane):
-    provider = {"name": "oidc", "config": {"id-token": control_plane.admin_token}}
-    assert await user_of(control_plane.kubeconfig_with({"auth-provider": provider})) == "admin"
+    assert await user_of(control_plane.kubeconfig_with(oidc(control_plane.admin_token))) == "admin"
+
+
+async def test_an_oidc_token_that_expires_in_use_is_explained_and_its_successor_picked_up(
+    control_plane, ballast_token, monkeypatch, caplog
+):
+    monkeypatch.setattr(credentials, "LEAST_SECONDS_BETWEEN_REFUSALS", 0)
+    token = id_token(expiry=2**32)
+    kubeconfig = control_plane.kubeconfig_with(oidc(token))
+    async with connect(kubeconfig) as client:
+        with monkeypatch.context() as later:
+            later.setattr("scheduler.kube.kubeconfig.time", SimpleNamespace(time=lambda: 2**32))
+            with pytest.raises(StatusError, match="401"):
+                await whoami(client)
+        assert "id-token has expired. Run `kubectl auth whoami`" in caplog.text
+        assert token not in caplog.text
+        kubeconfig.write_text(kubeconfig.read_text().replace(token, ballast_token))  # A JWT that the server accepts.
+        assert await whoami(client) == "system:serviceaccount:ballast-system:ballast"
 
 
 async def test_the_home_directory_is_searched(control_plane, tmp_path):
@@ -234,6 +260,7 @@ LOCAL = "server: 'https://127.0.0.1:1'"
         (one_context(f"{{{LOCAL}, certificate-authority-data: {base64.b64encode(b'no').decode()}}}"), "certificates"),
         (one_context(f"{{{LOCAL}}}", '{token: "s3cret\\nHost: x"}'), "line break"),
         (one_context(f"{{{LOCAL}}}", "{auth-provider: {name: gcp, config: {access-token: s3cret}}}"), "exec plugin"),
+        (one_context(f"{{{LOCAL}}}", json.dumps(oidc(id_token(expiry=1)))), "expired. Run `kubectl auth whoami`"),
     ],
 )
 async def test_a_bad_kubeconfig_gets_one_line_with_no_secret_in_it(tmp_path, text, message):
