@@ -10,6 +10,7 @@ from scheduler.sandbox.waiting import wait_for
 from tests.analysis.asking import service, vms
 from tests.deploy.access import may
 from tests.deploy.helm import render
+from tests.faults.checks import wait_for_metric
 from tests.support.chart import NAMESPACE
 from tests.support.pods import placements, victims
 from tests.support.random_cluster import install
@@ -42,13 +43,9 @@ def cron_job(cluster, ballast_token, command, tmp_path):
     return lambda *more: command(*arguments, "--kubeconfig", kubeconfig, *more)
 
 
-def start_leader(cluster, start_ballast):
-    def is_held():
-        leases = cluster.list("Lease", NAMESPACE, fields="metadata.name=ballast")
-        return leases and leases[0]["spec"].get("holderIdentity")
-
+def start_leader(start_ballast):
     ballast = start_ballast(ELECTED)
-    wait_for(is_held, "a leader")
+    wait_for_metric(ballast, "ballast_leader")
     return ballast
 
 
@@ -61,7 +58,7 @@ def per_host(cluster, app):
 def test_it_repairs_one_replica_at_a_time_and_stops_at_its_cap(cluster, kubelets, start_ballast, cron_job, command):
     cluster.start_controller_manager()
     cluster.start_kube_scheduler()
-    start_leader(cluster, start_ballast)
+    start_leader(start_ballast)
     nodes = nodes_on_hosts([2, 1, 1])
     cluster.create_many(nodes[:2])
     theirs = deployment("theirs", 2, pod("theirs", scheduler="default-scheduler"))
@@ -94,12 +91,12 @@ def test_it_repairs_one_replica_at_a_time_and_stops_at_its_cap(cluster, kubelets
 def test_it_stops_for_want_of_a_leader_a_budgets_leave_or_a_replacement(cluster, start_ballast, cron_job):
     install(cluster, [*nodes_on_hosts([2, 1, 1]), *service("web", vms(11, 12, 11)), *service("db", vms(11, 12))])
     never_started = cron_job("--ready-timeout=1")
-    start_leader(cluster, start_ballast).stop()
+    start_leader(start_ballast).stop()
     for idle in (never_started, cron_job("--ready-timeout=1")):
         assert (idle.status, victims(cluster)) == (1, [])
         assert "nobody holds the Lease ballast-system/ballast" in idle.words
 
-    start_leader(cluster, start_ballast)
+    start_leader(start_ballast)
     # No controller has looked at this budget, so the API server does not believe its status.
     install(cluster, [budget("db", {"app": "db"}, 1), budget("web", {"app": "web"}, 1)])
     refused = cron_job("--ready-timeout=1")

@@ -12,11 +12,11 @@ from scheduler.sandbox.manifests import (
     namespace,
     node,
     pod,
-    priority_class,
     workload,
 )
 from scheduler.sandbox.waiting import wait_for
 from tests.deploy.helm import POLICIES, render
+from tests.support.priorities import create_priority_classes
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -32,7 +32,9 @@ OTHER_POLICIES = {
 def server():
     with Sandbox(admission_plugins=["ExtendedResourceToleration", "PodTolerationRestriction"]) as sandbox:
         sandbox.create_many(namespace(name, labels) for name, labels in NAMESPACES.items())
-        sandbox.create_many(priority_class(name, 1) for name in ("standard", "high", "system"))
+        # Admission finds namespaces in a cache, so those of single tests are made well ahead too.
+        sandbox.create_many(map(namespace, ("ballast-system", "older")))
+        create_priority_classes(sandbox, standard=1, high=1, system=1)
         kinds = ("ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
         sandbox.create_many(render(*kinds, policies=POLICIES | OTHER_POLICIES))
         for where in (*NAMESPACES, "default"):
@@ -161,7 +163,6 @@ def test_the_affinity_annotation_is_no_way_round_a_limit_on_node_labels(server):
 
 
 def test_an_empty_selector_spares_kube_system_and_ballast(server):
-    server.create(namespace("ballast-system"))
     refused = [
         where
         for where in ("default", "kube-system", "ballast-system")
@@ -171,7 +172,6 @@ def test_an_empty_selector_spares_kube_system_and_ballast(server):
 
 
 def test_an_older_pod_can_still_be_changed_but_cannot_add_what_is_refused(server):
-    server.create(namespace("older"))
     old = server.create(pod("old", namespace="older", node="node-1", scheduler="other", **tolerating("dedicated")))
     server.patch("Namespace", "older", {"metadata": {"labels": NAMESPACES["tenant"]}})
     wait_for(lambda: objection(server, pod("a", namespace="older", node="node-1")))

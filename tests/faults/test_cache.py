@@ -37,7 +37,8 @@ def test_a_list_that_keeps_failing_never_falls_through_to_scheduling(cluster, pr
 def test_a_pod_seen_before_its_node_counts_once_the_node_arrives(cluster, proxy, proxied):
     late_nodes = proxy.stall(watch_of("nodes"))
     cluster.create(node("n1", cpu=2))
-    cluster.create_many([pod("a", cpu=2, node="n1"), pod("p", cpu=1)])
+    cluster.create(pod("a", cpu=2, node="n1"))
+    cluster.create(pod("p", cpu=1))
     wait_until_unschedulable(cluster, "p")
     late_nodes.end()
     wait_for(lambda: "cpu" in wait_until_unschedulable(cluster, "p")["message"], "p to be tried on n1")
@@ -122,7 +123,8 @@ def test_a_hold_outlasts_a_watch_that_never_confirms_it(cluster, proxy, proxied)
 
 def test_connections_that_go_silent_are_replaced(cluster, proxy, proxied):
     cluster.create_many([node("n1"), *(pod(f"warm-{n}") for n in range(20))])
-    wait_for(lambda: len(cluster.list("Event", "default")) == 20, "the pools to hold connections")
+    # A pod that is seen before the node has a second Event.
+    wait_for(lambda: len(cluster.list("Event", fields="reason=Scheduled")) == 20, "the pools to hold connections")
     proxy.silence()
     cluster.create(pod("p"))
     assert wait_until_bound(cluster, "p") == "n1"

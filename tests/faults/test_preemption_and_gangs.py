@@ -1,10 +1,11 @@
 import pytest
 
 from benchmarks.own_features import install_pod_groups
-from scheduler.sandbox.manifests import node, pod, priority_class
+from scheduler.sandbox.manifests import node, pod
 from scheduler.sandbox.waiting import wait_for
 from tests.faults.proxy import watch_of
 from tests.support.pods import wait_for_event, wait_until_all_bound, wait_until_bound
+from tests.support.priorities import create_priority_classes
 from tests.support.rules import gang
 
 PODS = "/api/v1/namespaces/default/pods"
@@ -12,7 +13,7 @@ PODS = "/api/v1/namespaces/default/pods"
 
 @pytest.fixture
 def preempt(cluster, proxy, start_ballast):
-    cluster.create(priority_class("high", 10))
+    create_priority_classes(cluster, high=10)
     running = [pod("victim", 1, node="n1"), pod("bystander", 1, node="n2", spec={"priorityClassName": "high"})]
     cluster.create_many([node("n1", 1), node("n2", 1), *running, pod("h", 1, spec={"priorityClassName": "high"})])
     return lambda: start_ballast(server=proxy.url)

@@ -23,8 +23,9 @@ def test_a_plain_binding_is_one_request(cluster, proxy, proxied):
     assert not proxy.seen(r"GET \S+/pods/p\?")
 
 
-def test_a_late_binding_does_not_land_on_the_pod_that_took_the_name(cluster, proxy, proxied):
+def test_a_late_binding_does_not_land_on_the_pod_that_took_the_name(cluster, proxy, start_ballast):
     cluster.create_many([node("n1", cpu=2), node("n2", cpu=2)])
+    ballast = start_ballast(server=proxy.url)
     binding = proxy.hold(BINDING, times=1)
     cluster.create(pod("web-0", cpu=2, spec={"nodeSelector": {"kubernetes.io/hostname": "n1"}}))
     binding.wait_until_hit()
@@ -32,8 +33,9 @@ def test_a_late_binding_does_not_land_on_the_pod_that_took_the_name(cluster, pro
     cluster.delete("Pod", "web-0")
     cluster.create(pod("web-0", cpu=2, spec={"nodeSelector": {"kubernetes.io/hostname": "n2"}}))
     binding.end()
-    wait_for_metric(proxied, "ballast_bindings_total", result="refused")
+    wait_for_metric(ballast, "ballast_bindings_total", result="refused")
     assert proxy.seen(BINDING)[0].status == 409
+    replacement.wait_until_hit()
     cluster.create(pod("needs-n1", cpu=2))
     assert wait_until_bound(cluster, "needs-n1") == "n1"
     assert "conditions" not in cluster.get("Pod", "web-0")["status"]

@@ -10,12 +10,13 @@ import urllib3
 from benchmarks.races import SHORT_LEASE, guarded, in_waves, wait_until_guarding
 from scheduler.kube.guard_webhook import STANDALONE_NAME
 from scheduler.sandbox.client import ApiError
-from scheduler.sandbox.manifests import node, pod, priority_class
+from scheduler.sandbox.manifests import node, pod
 from scheduler.sandbox.processes import LOOPBACK, free_port
 from scheduler.sandbox.waiting import wait_for
 from tests.faults.proxy import Proxy
 from tests.guard.decisions import foreign
 from tests.support.pods import placements, wait_for_event, wait_until_all_bound, wait_until_bound
+from tests.support.priorities import create_priority_classes
 
 CONFIGURATION = "ValidatingWebhookConfiguration"
 NO_PLACE = "Ballast has placed a pod that leaves it no place on node n"
@@ -51,9 +52,10 @@ def client_config(cluster):
 
 def test_kube_scheduler_is_refused_room_that_it_cannot_yet_see_is_taken_and_then_goes_elsewhere(cluster, proxy):
     ballast = guarding(guarded(cluster, kubeconfig=through(proxy, cluster)))
+    cluster.create(node("n", 1))
     cluster.start_kube_scheduler()
     on_its_way = proxy.hold(r"POST \S+/ours/binding")
-    cluster.create_many([node("n", 1), pod("ours", 1)])
+    cluster.create(pod("ours", 1))
     on_its_way.wait_until_hit()
 
     cluster.create(foreign("theirs"))
@@ -151,9 +153,10 @@ def test_a_guard_that_has_lost_sight_of_the_pods_stops_refusing(cluster, proxy):
 
 
 def test_the_late_binding_of_a_leader_that_froze_is_refused(cluster, proxy):
+    create_priority_classes(cluster, urgent=10)
     old = guarding(guarded(cluster, SHORT_LEASE, kubeconfig=through(proxy, cluster)))
     late = proxy.hold(r"POST \S+/first/binding")
-    cluster.create_many([priority_class("urgent", 10), node("n", 1), pod("first", 1)])
+    cluster.create_many([node("n", 1), pod("first", 1)])
     late.wait_until_hit()
     old.freeze()
     cluster.create(pod("second", 1, spec={"priorityClassName": "urgent"}))

@@ -92,8 +92,8 @@ def test_ballast_runs_on_kube_schedulers_own_file_and_leaves_it_its_pods_and_lea
 
 def test_each_profile_places_its_own_pods_by_its_own_rules(cluster, start_ballast):
     packing = {"schedulerName": "packing", **with_plugins(PACKING)["profiles"][0]}
-    start_ballast({"profiles": [{"schedulerName": "ballast"}, packing]})
     cluster.create_many([node("busy"), node("idle"), pod("running", 4, "16Gi", node="busy")])
+    start_ballast({"profiles": [{"schedulerName": "ballast"}, packing]})
     cluster.create(pod("spread"))
     assert wait_until_bound(cluster, "spread") == "idle"
     cluster.create(pod("packed", scheduler="packing"))

@@ -1,10 +1,11 @@
 import yaml
 
 from benchmarks.own_features import install_pod_groups
-from scheduler.sandbox.manifests import node, pod, priority_class
+from scheduler.sandbox.manifests import node, pod
 from scheduler.sandbox.waiting import wait_for
 from tests.deploy.helm import ROOT
 from tests.support.pods import placements, victims, wait_until_all_bound, wait_until_bound, wait_until_unschedulable
+from tests.support.priorities import create_priority_classes
 from tests.support.rules import gang, member, pod_group
 
 
@@ -65,7 +66,7 @@ def test_nothing_binds_until_every_member_can(cluster, start_ballast):
 
 def test_a_gang_takes_one_free_node_and_preempts_for_the_other(cluster, start_ballast):
     install_pod_groups(cluster)
-    cluster.create(priority_class("high", 10))
+    create_priority_classes(cluster, high=10)
     cluster.create_many([*slots(2), pod("low", 1, node="n1"), *gang("g", 2, spec={"priorityClassName": "high"})])
     start_ballast()
     assert wait_for(lambda: victims(cluster), "a victim") == ["low"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scheduler.sandbox.manifests import ZONE_LABEL, namespace, node, pod, priority_class
+from scheduler.sandbox.manifests import ZONE_LABEL, namespace, node, pod
 from scheduler.sandbox.waiting import wait_for
 from tests.support.pods import (
     placements,
@@ -12,12 +12,13 @@ from tests.support.pods import (
     wait_until_nominated,
     wait_until_unschedulable,
 )
+from tests.support.priorities import create_priority_classes
 from tests.support.rules import anti_affinity, budget
 
 
 @pytest.fixture(autouse=True)
 def priorities(cluster):
-    cluster.create_many([priority_class(f"p{value}", value) for value in (1, 5, 10, 99)])
+    create_priority_classes(cluster, p1=1, p5=5, p10=10, p99=99)
 
 
 def ranked(name, cpu, priority, spec=(), **fields):

@@ -25,12 +25,17 @@ def create(cluster, *manifests):
 
 def seen(cluster, *manifests):
     """Create nodes and other objects, and wait until Ballast has them: watches of two kinds have no order."""
-    create(cluster, *manifests, pod("probe", 10**6))
+
+    def probe():
+        """A new pod each time, since the loss of a node does not get a waiting one tried again."""
+        cluster.create(pod("probe", 10**6))
+        message = wait_until_unschedulable(cluster, "probe")["message"]
+        cluster.delete("Pod", "probe")
+        return message
+
+    create(cluster, *manifests)
     count = len(cluster.list("Node"))
-    wait_for(
-        lambda: f"0/{count} nodes" in wait_until_unschedulable(cluster, "probe")["message"], "the nodes to be seen"
-    )
-    cluster.delete("Pod", "probe")
+    wait_for(lambda: f"0/{count} nodes" in probe(), "the nodes to be seen")
 
 
 def test_a_pod_that_fits_nowhere_is_marked_as_autoscalers_expect(cluster):

@@ -36,8 +36,9 @@ def provision(cluster, name):
     cluster.create(volume(f"for-{name}", of_class="fast", node=selected_node(cluster, name), spec={"claimRef": ref}))
 
 
-def test_a_volume_still_attached_counts_against_the_limit(cluster, ballast):
+def test_a_volume_still_attached_counts_against_the_limit(cluster, start_ballast):
     cluster.create_many([node("a"), csi_node("a", 1), *bound_pair("old"), *bound_pair("new"), attachment("old", "a")])
+    start_ballast()
     cluster.create(pod_using("first", "old", node="a"))
     cluster.delete("Pod", "first")
     cluster.create(pod_using("second", "new"))
@@ -62,9 +63,10 @@ def test_a_pod_is_bound_only_after_its_volume_is_provisioned(cluster, controller
     assert placements(cluster)["app"] is None
 
     # A provisioner that cannot make the volume on a node asks for another by removing the annotation.
-    cluster.patch("Node", "a", node("a", zone="west", metadata={"uid": None}))
     cluster.patch("Node", "b", {"spec": {"unschedulable": True}})
-    cluster.create(pod("witness", spec={"nodeSelector": {"topology.kubernetes.io/zone": "west"}}))
+    cluster.patch("Node", "a", node("a", zone="west", metadata={"uid": None}))
+    after_both_changes = {"kubernetes.io/hostname": "a", "topology.kubernetes.io/zone": "west"}
+    cluster.create(pod("witness", spec={"nodeSelector": after_both_changes}))
     wait_until_bound(cluster, "witness")
     cluster.patch(CLAIM, "data", {"metadata": {"annotations": {SELECTED_NODE: None}}})
     assert selected_node(cluster, "data") == "a"

@@ -99,7 +99,9 @@ async def test_410_as_a_status_leads_to_a_new_list(cluster, proxy, follow):
     assert (store.lists, informer.lag) == (2, 0)
 
 
-async def test_410_as_an_error_event_leads_to_a_new_list(cluster, proxy, follow):
+async def test_410_as_an_error_event_leads_to_a_new_list(cluster, proxy, follow, monkeypatch):
+    # A server that has only just started may be slow to send the error.
+    monkeypatch.setattr(informer_module, "REPLAY_SECONDS", 40 * informer_module.REPLAY_SECONDS)
     cluster.create(node("old"))
     proxy.answer(watch_of("nodes"), 503, times=1)
     held = proxy.hold(watch_of("nodes"))

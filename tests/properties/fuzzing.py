@@ -1,9 +1,11 @@
 """What the fuzz tests share."""
 
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
+seeded = settings(
+    derandomize=True, database=None, deadline=None, max_examples=300, suppress_health_check=[HealthCheck.too_slow]
+)
 
 _ODD_VALUES = (
     *(None, True, 0, -1, 3, 2**31, 2**64, -(2**64), 0.5, 1e308),

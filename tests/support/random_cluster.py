@@ -5,6 +5,7 @@ from itertools import groupby
 from scheduler.sandbox import manifests
 from scheduler.sandbox.client import concurrently
 from scheduler.sandbox.manifests import HOSTNAME_LABEL, manifest, merged
+from tests.support.priorities import wait_until_in_force
 from tests.support.random_pods import HUGE_PAGES, IMAGES, OVERHEAD, PRIORITIES, random_pod, random_running_pod
 from tests.support.random_rules import (
     NAMESPACE_LABELS,
@@ -107,6 +108,8 @@ def install(cluster, objects):
         ]
         created = cluster.create(merged(wanted, {"metadata": {"ownerReferences": owners, "deletionTimestamp": None}}))
         uids[metadata["uid"]] = created["metadata"]["uid"]
+        if kind == "PriorityClass":
+            wait_until_in_force(cluster, metadata["name"])
         if "status" in wanted and kind != "Node":
             cluster.patch_status(kind, metadata["name"], wanted["status"], metadata.get("namespace"))
         if "deletionTimestamp" in metadata:
