@@ -94,9 +94,7 @@ class Reconciler:
                 for node in self._nodes.values():
                     if self.locate(node).host not in (None, node.labels.get(self.label)):
                         self._enqueue(node.uid)
-            # New nodes bring the next round forward, but never so far as to crowd a slow or failing provider.
-            rest = max(LEAST_SECONDS_BETWEEN_ROUNDS, took) if answered else self._interval
-            await asyncio.sleep(min(rest, self._interval))
+            await asyncio.sleep(least_rest(self._interval, took, answered=answered))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._round_wanted.wait(), started + self._interval - time.monotonic())
 
@@ -174,6 +172,12 @@ class Reconciler:
                 for node in known:
                     if node.uid not in present:
                         self.node_deleted(node)
+
+
+def least_rest(interval: float, took: float, *, answered: bool) -> float:
+    """New nodes bring the next round forward, but never so far as to crowd a slow or failing provider."""
+    until_due = interval - took
+    return max(min(took, until_due) if answered else until_due, min(LEAST_SECONDS_BETWEEN_ROUNDS, interval))
 
 
 def _identity(node: Node) -> tuple[str, str]:

@@ -12,7 +12,8 @@ from scheduler.objects.errors import UserError
 
 T = TypeVar("T")
 
-PATIENCE_SECONDS = 10
+# With the default interval, an answer that is waited for shows a migration within a minute.
+PATIENCE_SECONDS = 25
 
 
 def in_background(call: Callable[[], T]) -> Future[T]:
@@ -33,11 +34,8 @@ def in_background(call: Callable[[], T]) -> Future[T]:
 class Servers:
     """Several servers that each know some of the machines, asked side by side."""
 
-    def __init__(
-        self, names: Iterable[str], read: Callable[[str], list[Machine]], patience: float = PATIENCE_SECONDS
-    ) -> None:
+    def __init__(self, names: Iterable[str], read: Callable[[str], list[Machine]]) -> None:
         self._reads = {name: partial(read, name) for name in names}
-        self._patience = patience
         self._calls: dict[str, Future[list[Machine]]] = {}
 
     def read(self) -> tuple[list[Machine], list[str]]:
@@ -46,7 +44,9 @@ class Servers:
         late = {name: self._calls.pop(name) for name, call in list(self._calls.items()) if call.done()}
         started = {name: in_background(read) for name, read in self._reads.items() if name not in self._calls}
         self._calls |= started
-        wait(started.values(), timeout=self._patience if len(self._calls) > 1 else None)
+        # One that was slow to fail is probably still down, and would hold up every round.
+        hopeful = [call for name, call in started.items() if name not in late or not late[name].exception()]
+        wait(hopeful, timeout=PATIENCE_SECONDS if len(self._calls) > 1 else None)
 
         machines: list[Machine] = []
         problems = []

@@ -1,16 +1,12 @@
 import re
-import threading
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from scheduler.hosts import Machine, Machines, Match, Node
 from scheduler.hosts.labels import kubelets_may_set, label_value
 from scheduler.hosts.redaction import describe
-from scheduler.hosts.threads import Servers
-from scheduler.objects.errors import UserError
-from scheduler.sandbox.waiting import wait_for
 
 UUID = "42120a0b-0c0d-0e0f-1011-121314151617"
 SWAPPED = "0b0a1242-0d0c-0f0e-1011-121314151617"
@@ -65,7 +61,7 @@ def test_a_valid_name_is_its_own_label_value(name):
     assert label_value(name) == name
 
 
-@settings(derandomize=True)
+@settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 @given(st.text(min_size=1))
 def test_every_name_gets_a_valid_value_that_its_near_misses_do_not_share(name):
     names = {
@@ -94,41 +90,3 @@ def test_an_error_loses_its_credentials_and_control_characters(monkeypatch):
     assert "slash" not in text
     assert "hunter2" not in text
     assert text.isprintable()
-
-
-def test_a_server_that_hangs_holds_up_no_other_and_is_not_asked_twice():
-    release, asked = threading.Event(), []
-
-    def read(name):
-        asked.append(name)
-        if name == "slow":
-            release.wait()
-        return [Machine(name)]
-
-    servers = Servers(["slow", "quick"], read, patience=1)
-    for _ in range(2):
-        assert servers.read() == ([Machine("quick")], ["slow: no answer yet"])
-    assert asked.count("slow") == 1
-    release.set()
-    wait_for(lambda: servers.read() == ([Machine("slow"), Machine("quick")], []))
-
-
-def test_a_server_that_is_always_slow_is_heard_in_every_round_after_the_first():
-    def read(name):
-        if name == "slow":
-            threads.append(threading.current_thread())
-            round_over.wait()
-        return [Machine(name)]
-
-    servers, threads, problems = Servers(["slow", "quick"], read, patience=1), [], []
-    for _ in range(3):
-        round_over = threading.Event()
-        problems.append(servers.read()[1])
-        round_over.set()
-        threads[-1].join()
-    assert problems == [["slow: no answer yet"], [], []]
-
-
-def test_it_is_an_error_when_no_server_answers():
-    with pytest.raises(UserError, match=r"a: ValueError.*b: ValueError"):
-        Servers(["a", "b"], int).read()

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from proxmoxer import ProxmoxAPI, ResourceException
-from requests import RequestException
+from requests import RequestException, Timeout
 
 from scheduler.hosts import Machine, Machines, Provider, Settings
 from scheduler.hosts.redaction import describe
@@ -13,6 +13,7 @@ from scheduler.objects.errors import UserError
 
 # Short, so that a member that is down leaves time to ask the next.
 TIMEOUT_SECONDS = 10
+READS_IN_FLIGHT = 8
 
 
 class _Firmware(NamedTuple):
@@ -43,8 +44,9 @@ class Proxmox(Provider):
     def inventory(self) -> Machines:
         # A guest's status is "unknown" while its host is out of reach.
         guests = [guest for guest in self._list() if guest.get("status") not in ("stopped", "unknown")]
-        with ThreadPoolExecutor(max_workers=8) as pool:
-            reads = [(guest, pool.submit(self._read_firmware, guest)) for guest in guests]
+        silent: set[str] = set()
+        with ThreadPoolExecutor(max_workers=READS_IN_FLIGHT) as pool:
+            reads = [(guest, pool.submit(self._read_firmware, guest, silent)) for guest in guests]
         self._firmware = {}
         machines, problems = [], []
         for guest, read in reads:
@@ -68,7 +70,7 @@ class Proxmox(Provider):
                 self._members.append(self._members.pop(0))
         raise UserError("; ".join(errors))
 
-    def _read_firmware(self, guest: dict[str, Any]) -> _Firmware:
+    def _read_firmware(self, guest: dict[str, Any], silent: set[str]) -> _Firmware:
         """A UUID costs a request per guest, so it is kept until the number may have passed to another guest."""
         name, uptime = guest.get("name", ""), guest.get("uptime", 0)
         known = self._firmware.get(guest["vmid"])
@@ -76,6 +78,13 @@ class Proxmox(Provider):
             return _Firmware(known.uuid, name, uptime)
         if guest["type"] != "qemu":
             return _Firmware("", name, uptime)
-        config = self._members[0].nodes(guest["node"]).qemu(guest["vmid"]).config.get()
+        # A member that hangs costs the round one timeout, not one for each of its guests.
+        if guest["node"] in silent:
+            raise Timeout(f"{guest['node']} does not answer")
+        try:
+            config = self._members[0].nodes(guest["node"]).qemu(guest["vmid"]).config.get()
+        except Timeout:
+            silent.add(guest["node"])
+            raise
         uuid = re.search(r"(?:^|,)uuid=([^,]+)", config.get("smbios1", ""))
         return _Firmware(uuid[1] if uuid else "", name, uptime)

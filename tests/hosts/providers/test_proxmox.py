@@ -1,6 +1,8 @@
 import pytest
+import requests
 
 from scheduler.hosts import Match, Node
+from scheduler.hosts.providers.proxmox import READS_IN_FLIGHT
 from scheduler.objects.errors import UserError
 from scheduler.sandbox.processes import free_port
 from tests.hosts.proxmox_stub import SECRET, ProxmoxStub, uuid_of
@@ -52,6 +54,24 @@ def test_a_guest_that_cannot_be_read_spoils_no_other(connect, proxmox):
     inventory = connect("proxmox", proxmox.environment).inventory()
     assert [inventory.locate(Node(name)).host for name in ("web", "db")] == [None, "pve-2"]
     assert "guest 100" in inventory.problems[0]
+
+
+def test_a_member_that_hangs_is_not_waited_for_once_per_guest(connect, proxmox, monkeypatch):
+    timeouts, send = [], requests.Session.send
+
+    def time_out_on_one_member(session, request, **options):
+        if "/nodes/pve-9/" in request.url:
+            timeouts.append(request.url)
+            raise requests.ReadTimeout
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", time_out_on_one_member)
+    for vmid in range(200, 250):
+        proxmox.add(vmid, f"vm-{vmid}", "pve-9")
+    inventory = connect("proxmox", proxmox.environment).inventory()
+    assert inventory.locate(Node("db")).host == "pve-2"
+    assert len(inventory.problems) == 50
+    assert len(timeouts) <= READS_IN_FLIGHT
 
 
 def test_the_next_member_is_asked_when_one_is_down(connect, proxmox):
