@@ -4,10 +4,8 @@ import re
 import socket
 from urllib.parse import urlsplit
 
-import libvirt
-
 from scheduler.hosts import Machine, Machines, Provider, Settings
-from scheduler.hosts.threads import Servers
+from scheduler.hosts.providers.libvirt_query import ask
 from scheduler.objects.errors import UserError
 
 
@@ -21,22 +19,17 @@ class Libvirt(Provider):
             host, uri = _name_and_uri(entry)
             if self._uris.setdefault(host, uri) != uri:
                 raise UserError(f"two of LIBVIRT_URIS would both be the host {host}: write them as NAME=URI")
-        self._hosts = Servers(self._uris, self._read)
-        # Errors are raised as well; without a handler, libvirt also prints them.
-        libvirt.registerErrorHandler(lambda _context, _error: None, None)
 
     def inventory(self) -> Machines:
-        machines, problems = self._hosts.read()
+        machines, problems = [], []
+        for host, answer in ask(self._uris).items():
+            if isinstance(answer, str):
+                problems.append(f"{host}: {answer}")
+            else:
+                machines += [Machine(host=host, names=(name,), uuid=uuid) for name, uuid in answer]
+        if len(problems) == len(self._uris):
+            raise UserError("; ".join(problems))
         return Machines(machines, problems=problems)
-
-    def _read(self, host: str) -> list[Machine]:
-        connection = libvirt.openReadOnly(self._uris[host])
-        try:
-            # A domain stays defined, and inactive, on a host that it has left.
-            domains = connection.listAllDomains(libvirt.VIR_CONNECT_LIST_DOMAINS_ACTIVE)
-            return [Machine(host=host, names=(domain.name(),), uuid=domain.UUIDString()) for domain in domains]
-        finally:
-            connection.close()
 
 
 def _name_and_uri(entry: str) -> tuple[str, str]:

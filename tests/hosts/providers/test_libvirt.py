@@ -1,6 +1,8 @@
 """Against libvirt's own test driver, which reads a host from an XML file."""
 
-import importlib.util
+import os
+import socket
+from importlib.machinery import PathFinder
 from pathlib import Path
 from uuid import UUID
 
@@ -19,10 +21,11 @@ UUIDS = {"web": str(UUID(int=1)), "db": str(UUID(int=2))}
 @pytest.fixture(autouse=True)
 def bindings(monkeypatch, tmp_path):
     """Debian's build of the bindings, and nothing else of Debian's, unless the extra is installed."""
-    if not importlib.util.find_spec("libvirt"):
+    if not PathFinder.find_spec("libvirt"):
         for file in DEBIAN_PACKAGES.glob("libvirt*"):
             (tmp_path / file.name).symlink_to(file)
         monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
 
 def write_host(path, **states):
@@ -58,6 +61,32 @@ def test_a_host_that_is_down_spoils_no_other(provider, tmp_path):
     inventory = provider.inventory()
     assert inventory.locate(Node("db")) == Match("kvm-2", "name")
     assert [problem.partition(":")[0] for problem in inventory.problems] == ["kvm-1"]
+
+
+@pytest.fixture
+def short_timeout(bindings, monkeypatch):
+    monkeypatch.setattr("scheduler.hosts.providers.libvirt_query.TIMEOUT_SECONDS", 3)
+
+
+def test_a_host_that_hangs_spoils_no_other_and_keeps_no_connection(connect, short_timeout, tmp_path):
+    write_host(tmp_path / "2.xml", db=RUNNING)
+    with socket.create_server(("127.0.0.1", 0)) as hung:
+        uris = f"kvm-1=qemu+tcp://127.0.0.1:{hung.getsockname()[1]}/system, kvm-2=test://{tmp_path}/2.xml"
+        inventory = connect("libvirt", {"LIBVIRT_URIS": uris}, trusting=False).inventory()
+        assert inventory.problems == ["kvm-1: no answer in 3 s"]
+        assert inventory.locate(Node("db")).host == "kvm-2"
+        with hung.accept()[0] as connection, connection.makefile("rb") as stream:
+            assert stream.read()  # Returns only once the other end has closed.
+
+
+def test_a_lone_host_whose_ssh_hangs_is_an_error_and_leaves_no_process(connect, short_timeout, tmp_path):
+    ssh = tmp_path / "ssh"
+    ssh.write_text(f"#!/bin/sh\necho $$ > {tmp_path}/pid\nexec sleep 60\n")
+    ssh.chmod(0o700)
+    provider = connect("libvirt", {"LIBVIRT_URIS": f"qemu+ssh://127.0.0.1/system?command={ssh}"}, trusting=False)
+    with pytest.raises(UserError, match="no answer in 3 s"):
+        provider.inventory()
+    assert not Path("/proc", (tmp_path / "pid").read_text().strip()).exists()
 
 
 def test_two_uris_may_not_share_a_host_name(connect):
