@@ -7,7 +7,7 @@ import pytest
 
 from scheduler.sandbox.certificates import Authority
 from scheduler.sandbox.waiting import wait_for
-from tests.hosts.labeller import NAME, NAMESPACE, Labeller, chart_objects
+from tests.hosts.labeller import Labeller, chart_objects, may_patch_nodes, replace_text
 
 SDK_VARIABLES = ("AWS_", "GOOGLE_", "GCP_", "GCE_", "CLOUDSDK_", "OS_", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 LIMITS = {"ServiceAccount", "ClusterRole", "ClusterRoleBinding"}
@@ -76,10 +76,7 @@ def labeller_chart():
 @pytest.fixture
 def start_labeller(cluster, labeller_chart):
     cluster.create_many(each for each in labeller_chart if each["kind"] in LIMITS)
-    question = {"user": f"system:serviceaccount:{NAMESPACE}:{NAME}"}
-    question["resourceAttributes"] = {"verb": "patch", "resource": "nodes"}
-    reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-    wait_for(lambda: cluster.request("POST", reviews, {"spec": question})["status"]["allowed"], "the rights")
+    wait_for(lambda: may_patch_nodes(cluster), "the rights")
     return lambda *flags, environment=None: Labeller(cluster, flags, environment).start()
 
 
@@ -89,10 +86,7 @@ class HostsFile:
         self.flags = ("--provider=static", f"--hosts-file={path}", "--interval=0.2")
 
     def write(self, text):
-        """In one step, as a ConfigMap volume does."""
-        draft = self.path.with_suffix(".new")
-        draft.write_text(text)
-        draft.replace(self.path)
+        replace_text(self.path, text)
 
 
 @pytest.fixture

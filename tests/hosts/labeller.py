@@ -46,6 +46,21 @@ def chart_objects():
     return [each for each in rendered if each and each["metadata"]["name"].startswith(NAME)]
 
 
+def may_patch_nodes(cluster):
+    """The API server learns of a change to a role a moment after it is stored."""
+    question = {"user": f"system:serviceaccount:{NAMESPACE}:{NAME}"}
+    question["resourceAttributes"] = {"verb": "patch", "resource": "nodes"}
+    reviews = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
+    return cluster.request("POST", reviews, {"spec": question})["status"]["allowed"]
+
+
+def replace_text(path, text):
+    """In one step, as the kubelet does in a volume."""
+    draft = path.with_suffix(".new")
+    draft.write_text(text)
+    draft.replace(path)
+
+
 def virtual_node(name, uuid="", provider_id=None, **fields):
     return node(name, spec={"providerID": provider_id}, status={"nodeInfo": {"systemUUID": uuid}}, **fields)
 

@@ -6,7 +6,7 @@ import pytest
 
 from scheduler.sandbox.manifests import HOST_LABEL, manifest, node
 from scheduler.sandbox.waiting import wait_for
-from tests.hosts.labeller import NAME, NAMESPACE, hosts, virtual_node, wait_for_hosts
+from tests.hosts.labeller import NAME, NAMESPACE, hosts, may_patch_nodes, replace_text, virtual_node, wait_for_hosts
 from tests.hosts.proxmox_stub import SECRET, ProxmoxStub, uuid_of
 
 KOPF_FINALIZER = "kopf.zalando.org/KopfFinalizerMarker"
@@ -19,7 +19,7 @@ def versions(cluster):
 def node_patches(cluster):
     """As the API server counts them, since a patch that changes nothing leaves no other trace."""
     lines = cluster.send("GET", "/metrics").data.decode().splitlines()
-    marks = ("apiserver_request_total{", 'resource="nodes"', 'verb="PATCH"')
+    marks = ("apiserver_request_total{", 'resource="nodes"', 'verb="PATCH"', 'code="200"')
     return sum(float(line.split()[-1]) for line in lines if all(mark in line for mark in marks))
 
 
@@ -101,7 +101,7 @@ def test_a_rotated_token_is_picked_up_by_the_watch(cluster, start_labeller):
     cluster.create(manifest("v1", "ServiceAccount", NAME, NAMESPACE))
     cluster.apiserver.restart()  # Ends the watch, and forgets the tokens it had accepted.
     wait_for(lambda: "does not accept these credentials" in labeller.log(), "the old token to be refused")
-    labeller.token_file.write_text(cluster.service_account_token(NAME, NAMESPACE))
+    replace_text(labeller.token_file, cluster.service_account_token(NAME, NAMESPACE))
     cluster.create(node("a", labels={"rack": "r1"}))
     wait_for_hosts(cluster, {"a": "r1"})
 
@@ -113,6 +113,7 @@ def test_a_refused_patch_is_counted_and_tried_again(cluster, start_labeller, hos
     wait_for_hosts(cluster, {"a": "esx-1"})
     (rule, *_) = cluster.get("ClusterRole", NAME)["rules"]
     cluster.patch("ClusterRole", NAME, {"rules": [rule | {"verbs": ["list", "watch"]}]})
+    wait_for(lambda: not may_patch_nodes(cluster), "the right to be gone")
     hosts_file.write("esx-2: [a]")
     wait_for(lambda: labeller.metric("errors_total", operation="patch"), "the patch to be refused")
     cluster.patch("ClusterRole", NAME, {"rules": [rule]})
