@@ -1,10 +1,10 @@
 """How the labeller was asked to run."""
 
-import ssl
 from dataclasses import dataclass
 from pathlib import Path
 
 from scheduler.hosts.labels import check_key, kubelets_may_set
+from scheduler.hosts.serving_certificate import load_certificate
 from scheduler.objects.errors import UserError
 
 
@@ -31,10 +31,5 @@ class Options:
                 f"with {self.label} added by the webhook, NodeRestriction would refuse every kubelet's Node: "
                 "choose a key outside kubernetes.io and k8s.io, or turn the webhook off"
             )
-        if directory := self.webhook_cert_dir:
-            try:
-                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(
-                    directory / "tls.crt", directory / "tls.key", ""
-                )
-            except OSError as error:
-                raise UserError(f"{directory} holds no usable tls.crt and tls.key: {error}") from None
+        if self.webhook_cert_dir:
+            load_certificate(self.webhook_cert_dir)

@@ -58,7 +58,7 @@ async def _operate(provider: Provider, options: Options) -> None:
                 certificate = OwnCertificate(client, options.webhook_configuration or "", directory, metrics)
                 written = certificate.written
                 jobs.append(certificate.run)
-            webhook = WebhookServer(options.listen_address, options.webhook_port, directory, written)
+            webhook = WebhookServer(options.listen_address, options.webhook_port, directory, written, metrics)
             settings.admission.server = webhook
             register_webhook(registry, reconciler, metrics)
 

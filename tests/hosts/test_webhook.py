@@ -2,10 +2,12 @@
 
 import base64
 import copy
+import ssl
 
 import pytest
 from cryptography import x509
 
+from scheduler.kube.certificate import self_signed
 from scheduler.sandbox.manifests import HOST_LABEL, node
 from scheduler.sandbox.processes import free_port
 from scheduler.sandbox.waiting import wait_for
@@ -64,6 +66,40 @@ def test_a_kubelets_node_arrives_labelled(cluster, start_labeller, hosts_file, c
     assert register(cluster, node("forged", host="elsewhere")) == "esx-1"
     assert register(cluster, {"metadata": {"name": "bare"}}) == "esx-1"
     assert register(cluster, node("unknown")) is None
+
+
+def mount(directory, version, certificate, key):
+    """As the kubelet updates a Secret's volume: the files are links through `..data`, which moves in one step."""
+    (directory / version).mkdir(parents=True)
+    for name, content in (("tls.crt", certificate), ("tls.key", key)):
+        (directory / version / name).write_bytes(content)
+        if not (directory / name).is_symlink():
+            (directory / name).symlink_to(f"..data/{name}")
+    (directory / "..data_tmp").symlink_to(version)
+    (directory / "..data_tmp").replace(directory / "..data")
+
+
+def test_a_rotated_certificate_is_served_at_once_and_a_broken_one_never(
+    cluster, start_labeller, hosts_file, configuration, port, tmp_path
+):
+    def served():
+        return ssl.get_server_certificate(("127.0.0.1", port)).encode()
+
+    first, second, secret = self_signed(["127.0.0.1"]), self_signed(["127.0.0.1"]), tmp_path / "secret"
+    mount(secret, "..1", *first)
+    hosts_file.write("esx-1: [a]")
+    labeller = start_labeller(*hosts_file.flags, f"--webhook-port={port}", f"--webhook-cert-dir={secret}")
+    assert served() == first.certificate
+
+    mount(secret, "..2", *second)
+    assert served() == second.certificate
+    mount(secret, "..3", first.certificate, second.key)
+    assert served() == second.certificate
+    assert labeller.metric("errors_total", operation="certificate") == 1
+
+    configuration["webhooks"][0]["clientConfig"]["caBundle"] = base64.b64encode(second.certificate).decode()
+    cluster.create(be_patient(configuration))
+    wait_until_it_labels(cluster, "a")
 
 
 def test_two_pods_share_the_ca_bundle_and_put_it_back_after_an_upgrade(
