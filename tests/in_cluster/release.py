@@ -39,7 +39,8 @@ class Release:
 
     def uninstall(self):
         self._values = None
-        self.helm("uninstall", "ballast", "--wait", "--ignore-not-found", "--cascade=foreground")
+        # Helm 4.2's default way to wait sometimes fails at once, or misses a deletion. This one polls.
+        self.helm("uninstall", "ballast", "--wait=legacy", "--ignore-not-found", "--cascade=foreground")
 
     def pods(self, component="scheduler"):
         return self._staying(NAMESPACE, f"app.kubernetes.io/component={component}")
