@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from scheduler.analysis.evaluate.rows import read_rows
 from scheduler.engine.config.loading import configuration_from
+from scheduler.framework import ApiCall, CallError, HttpCall
 from scheduler.kube.exec_plugin import ExecPlugin
 from scheduler.kube.kubeconfig import read_kubeconfig
 from scheduler.objects.errors import UserError
@@ -84,7 +85,12 @@ def test_any_configuration_schedules_or_is_refused(document):
         assert outcome.startswith("file: ")
     else:
         pending = pod("p", scheduler=outcome.profiles[0].name)
-        assert World(node("a"), node("b"), pending, profiles=outcome.profiles).run().attempts("p")
+        world = World(node("a"), node("b"), pending, profiles=outcome.profiles).run()
+        for call in world.open_calls(
+            ApiCall | HttpCall
+        ):  # An extender that lists no resources is asked about every pod.
+            world.reply(call, CallError("no answer in time"))
+        assert world.run().attempts("p")
 
 
 def test_any_kubeconfig_is_read_or_refused_without_showing_its_token(tmp_path):
