@@ -86,9 +86,8 @@ def test_any_configuration_schedules_or_is_refused(document):
     else:
         pending = pod("p", scheduler=outcome.profiles[0].name)
         world = World(node("a"), node("b"), pending, profiles=outcome.profiles).run()
-        for call in world.open_calls(
-            ApiCall | HttpCall
-        ):  # An extender that lists no resources is asked about every pod.
+        # An extender that lists no resources is asked about every pod.
+        for call in world.open_calls(ApiCall | HttpCall):
             world.reply(call, CallError("no answer in time"))
         assert world.run().attempts("p")
 
