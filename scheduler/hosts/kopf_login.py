@@ -6,7 +6,7 @@ from typing import Any, cast
 import aiohttp
 import kopf
 
-from scheduler.kube.client import tls_context
+from scheduler.kube.access import tls_context
 from scheduler.kube.credentials import Credentials
 
 

@@ -1,5 +1,6 @@
 """Where an API server is and who we are to it, as plain values."""
 
+import functools
 import ssl
 import tempfile
 from dataclasses import dataclass, field
@@ -36,6 +37,9 @@ class TlsPem:
             context.check_hostname = False
             context.verify_mode = ssl.CERT_NONE
         return context
+
+
+tls_context = functools.lru_cache(maxsize=4)(TlsPem.context)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,12 +4,14 @@ import asyncio
 from pathlib import Path
 from typing import Self
 
-import aiohttp
 import msgspec
+from yarl import URL
 
 from scheduler.framework import requests
 from scheduler.kube.access import TlsPem
-from scheduler.kube.client import JSON, Fence, cause_of, tls_context
+from scheduler.kube.client import JSON
+from scheduler.kube.connections import Connections
+from scheduler.kube.transfer import INVALID_URL, Fence, Message, Route
 from scheduler.objects.errors import UserError
 
 IN_FLIGHT = 64
@@ -18,45 +20,40 @@ MAX_REPLY_BYTES = 64 * 2**20
 
 class HttpCalls:
     def __init__(self) -> None:
-        self._session = aiohttp.ClientSession(
-            cookie_jar=aiohttp.DummyCookieJar(), headers={"User-Agent": "ballast"}, timeout=aiohttp.ClientTimeout()
-        )
+        self._connections = Connections()
         self._turns = asyncio.Semaphore(IN_FLIGHT)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._session.close()
+        await self._connections.close()
 
     async def send(self, call: requests.HttpCall, fence: Fence | None) -> requests.Response:
         try:
-            async with self._turns, asyncio.timeout(call.timeout):
+            async with self._turns:
                 if fence:
                     fence()
-                return await self._send(call)
-        except (aiohttp.ClientError, OSError, ValueError, UserError) as error:
-            raise requests.CallError(cause_of(error)) from None
+                route = Route(_tls(call.tls), call.tls.server_name, max_reply_bytes=MAX_REPLY_BYTES)
+                reply = await self._connections.send(route, _message(call), call.timeout, fence)
+        except (OSError, ValueError, UserError) as error:
+            raise requests.CallError(str(error)) from None
+        return requests.Response(reply.status, reply.body)
 
-    async def _send(self, call: requests.HttpCall) -> requests.Response:
-        headers = {"Accept": JSON} if call.body is None else {"Accept": JSON, "Content-Type": JSON}
-        if call.bearer_token_file:
-            headers["Authorization"] = f"Bearer {_text(b'', call.bearer_token_file).strip()}"
-        async with self._session.request(
-            call.method,
-            call.url,
-            data=None if call.body is None else msgspec.json.encode(call.body),
-            headers=headers,
-            ssl=tls_context(_tls(call.tls)),
-            server_hostname=call.tls.server_name or None,
-            allow_redirects=False,
-        ) as response:
-            body = bytearray()
-            async for chunk in response.content.iter_any():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise ValueError(f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MiB")
-            return requests.Response(response.status, bytes(body))
+
+def _message(call: requests.HttpCall) -> Message:
+    try:
+        url = URL(call.url)
+    except ValueError:
+        raise UserError(INVALID_URL) from None  # Its own text may quote a password.
+    if url.scheme not in ("http", "https") or not url.host:
+        raise UserError(INVALID_URL)
+    headers = [("Accept", JSON)] if call.body is None else [("Accept", JSON), ("Content-Type", JSON)]
+    if call.bearer_token_file:
+        if not (token := _text(b"", call.bearer_token_file).strip()).isprintable():
+            raise UserError(f"the token in {call.bearer_token_file} has a line break or control character in it")
+        headers.append(("Authorization", f"Bearer {token}"))
+    return Message(call.method, str(url), headers, None if call.body is None else msgspec.json.encode(call.body))
 
 
 def _tls(tls: requests.Tls) -> TlsPem:

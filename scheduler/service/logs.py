@@ -1,10 +1,8 @@
 """Log lines, as text or JSON. Whatever a message holds, it stays one line."""
 
-import asyncio
 import logging
 import time
 from datetime import UTC, datetime
-from typing import Any
 
 import msgspec
 
@@ -62,14 +60,6 @@ def configure_logging(as_json: bool, level: str) -> None:
     logging.captureWarnings(True)
     # At its debug level this package logs what it reads from a kubeconfig.
     logging.getLogger("kubernetes").setLevel(logging.WARNING)
-
-
-def log_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """A connection's user is told of its failure too. uvloop reports one for each handshake that is given up late."""
-    if "transport" in context:
-        logging.getLogger(__name__).warning("A connection failed: %s", context.get("exception"))
-    else:
-        loop.default_exception_handler(context)
 
 
 def _time(record: logging.LogRecord) -> str:

@@ -28,7 +28,6 @@ from scheduler.service.guard_duty import GuardDuty
 from scheduler.service.handlers import Outside, load_handlers
 from scheduler.service.host_risk import HostRisk
 from scheduler.service.http_calls import HttpCalls
-from scheduler.service.logs import log_loop_error
 from scheduler.service.memory import collect_less_often, keep_returning_free_memory
 from scheduler.service.metrics import Metrics
 from scheduler.service.plugin_metrics import PluginMetrics
@@ -74,7 +73,6 @@ def run(
 async def _serve(
     configuration: Configuration, kubeconfig: Path | None, context: str | None, listen: str, guard: GuardSettings | None
 ) -> None:
-    asyncio.get_running_loop().set_exception_handler(log_loop_error)
     engine = Engine(configuration.profiles, time.monotonic, Random(), configuration.backoff)
     handlers = load_handlers()
     metrics = Metrics(list(engine.profiles))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from scheduler.kube.client import connect
+from scheduler.kube.client import MERGE_PATCH, connect
 from scheduler.kube.errors import NoReplyError, NotLeaderError, StatusError
 from scheduler.kube.reading import list_objects
 from scheduler.kube.rights import Right, require
@@ -54,6 +54,24 @@ async def test_a_write_that_may_have_been_applied_is_unclear_and_is_not_sent_aga
             await client.request("POST", NODE.path(), node("n1"))
         assert raised.value.unclear
     assert len(proxy.exchanges) == 2
+
+
+async def test_a_write_is_not_sent_again_when_a_connection_that_was_in_use_before_breaks(client, proxy):
+    await client.request("GET", DEFAULT)
+    proxy.lose_reply("POST")
+    with pytest.raises(NoReplyError) as raised:
+        await client.request("POST", NODE.path(), node("n1"))
+    assert raised.value.unclear
+    assert len(proxy.seen("POST")) == 1
+
+
+async def test_one_request_leaves_nothing_to_the_next(client, cluster):
+    path = NODE.path(name="n1")
+    await client.request("POST", NODE.path(), node("n1"))
+    await client.request("PATCH", path, {"metadata": {"labels": {"a": "b"}}}, content_type=MERGE_PATCH)
+    assert json.loads(await client.request("GET", path))["metadata"]["labels"]["a"] == "b"
+    await client.request("DELETE", path)
+    assert cluster.list("Node") == []
 
 
 async def test_a_refused_connection_is_a_clear_failure(cluster):

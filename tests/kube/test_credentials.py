@@ -12,6 +12,8 @@ from scheduler.kube import credentials, exec_plugin
 from scheduler.kube.client import connect
 from scheduler.kube.errors import NoReplyError, StatusError
 from scheduler.objects.errors import UserError
+from scheduler.sandbox.certificates import Authority
+from scheduler.sandbox.processes import free_port
 
 
 async def whoami(client):
@@ -205,6 +207,32 @@ async def test_the_servers_name_is_checked_against_tls_server_name(control_plane
     assert await user_of(edited(kubeconfig, **{"tls-server-name": "localhost"})) == "ada"
     with pytest.raises(NoReplyError, match="certificate"):
         await user_of(edited(kubeconfig, **{"tls-server-name": "other.invalid"}))
+
+
+async def test_the_systems_authorities_count_only_if_the_kubeconfig_names_none(control_plane, monkeypatch):
+    def trusting(authority):
+        data = authority and base64.b64encode(authority).decode()
+        return edited(control_plane.user_kubeconfig("ada"), **{"certificate-authority-data": data})
+
+    with pytest.raises(NoReplyError, match="certificate"):
+        await user_of(trusting(None))
+    monkeypatch.setenv("SSL_CERT_FILE", str(control_plane.ca_file))
+    assert await user_of(trusting(None)) == "ada"
+    with pytest.raises(NoReplyError, match="certificate"):
+        await user_of(trusting(Authority().certificate))
+
+
+async def test_verification_can_be_turned_off(control_plane):
+    skipped = {"certificate-authority-data": None, "insecure-skip-tls-verify": True, "tls-server-name": "other.invalid"}
+    assert await user_of(edited(control_plane.user_kubeconfig("ada"), **skipped)) == "ada"
+
+
+async def test_a_server_on_this_machine_is_not_reached_through_the_environments_proxy(control_plane, monkeypatch):
+    for name in ("https_proxy", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{free_port()}")
+    for name in ("NO_PROXY", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    assert await user_of(control_plane.kubeconfig) == "admin"
 
 
 async def test_proxy_url_is_used(control_plane):

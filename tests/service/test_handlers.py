@@ -161,7 +161,8 @@ async def test_an_http_call_carries_its_own_credentials_and_never_ours(ask, serv
     assert (await ask(requests.HttpCall("GET", f"{server}/moved", tls=tls))).status == 307
 
 
-async def test_a_failed_http_call_says_why_and_hides_the_urls_password(ask, server, tls, monkeypatch):
+async def test_a_failed_http_call_says_why_and_hides_the_urls_password(ask, server, tls, monkeypatch, tmp_path):
+    (tmp_path / "token").write_text("s3cret\nHost: other")
     monkeypatch.setattr(http_calls, "MAX_REPLY_BYTES", 5)
     for call, why in [
         (requests.HttpCall("GET", server), "certificate"),
@@ -169,6 +170,8 @@ async def test_a_failed_http_call_says_why_and_hides_the_urls_password(ask, serv
         (requests.HttpCall("GET", f"http://me:s3cret@127.0.0.1:{free_port()}"), "refused"),
         (requests.HttpCall("GET", "http://me:s3cret@127.0.0.1:port"), "not valid"),
         (requests.HttpCall("GET", "ftp://me:s3cret@127.0.0.1:1"), "not valid"),
+        (requests.HttpCall("GET", f"file://localhost{tmp_path}/token"), "not valid"),
+        (requests.HttpCall("GET", server, tls=tls, bearer_token_file=str(tmp_path / "token")), "line break"),
     ]:
         with pytest.raises(requests.CallError, match=why) as failure:
             await ask(call)

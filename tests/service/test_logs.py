@@ -28,17 +28,3 @@ def test_a_flood_of_one_warning_is_cut_short_and_hides_no_other():
     assert len(lines) == 11
     assert "left out" in lines[-2]
     assert lines[-1].endswith("another")
-
-
-def test_a_failed_connection_takes_one_line_and_any_other_error_of_the_loop_has_its_traceback():
-    statements = """
-import asyncio
-from scheduler.service.logs import log_loop_error
-loop = asyncio.new_event_loop()
-log_loop_error(loop, {"message": "Fatal", "exception": RuntimeError("closed"), "transport": None})
-log_loop_error(loop, {"message": "Broke", "exception": KeyError("key")})
-"""
-    connection, other, trace = logged(False, statements)
-    assert connection.endswith("WARNING A connection failed: closed")
-    assert other.endswith("ERROR   Broke")
-    assert trace.strip() == "KeyError: 'key'"
