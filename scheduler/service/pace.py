@@ -5,8 +5,8 @@ import time
 
 from scheduler.kube.binding import IN_FLIGHT
 
-SLICE_SECONDS = 0.015
-"""The longest that the engine is stepped before watches, probes and the lease get their turn. Short runs cost more."""
+SLICE_SECONDS = 0.005
+"""The longest that the engine is stepped before I/O gets its turn. More leaves the API server idle, less costs CPU."""
 MAKE_WAY_SECONDS = 5.0
 TURNS_PER_ANSWER = 3
 PROMPT_SECONDS = 0.001
