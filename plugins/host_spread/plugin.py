@@ -26,6 +26,7 @@ from scheduler.framework import (
     lowest_to_highest,
 )
 from scheduler.framework.accelerators import uses_accelerators
+from scheduler.framework.normalize import highest
 from scheduler.framework.workloads import WORKLOAD_KINDS
 from scheduler.objects.kinds import POD, SERVICE
 from scheduler.objects.node import HOST_LABEL, ZONE_LABEL
@@ -95,20 +96,28 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
 
     def score(self, shape: Spreading, view: View, rows: Rows) -> Scores:
         """Several counts in order of rank, folded into one number. Lower is better."""
-        on_node = shape.siblings.per_row(view)
-        on_host = self._on_host(on_node, view, rows)
+        hosts = view.nodes.label(self.args.host_label)
+        host_codes = hosts.codes[rows]
+
+        def on_hosts(per_row: Counts, on_nodes: Counts) -> Scores:
+            """A node with no host label is a host of its own."""
+            return np.maximum(hosts.totals(per_row)[host_codes], on_nodes)
+
+        siblings = shape.siblings.per_row(view)
+        on_node = siblings[rows]
+        on_host = on_hosts(siblings, on_node)
         if shape.loosely:
             return np.maximum(on_host + 1 - self._half(shape.siblings, view), 0)
-        unknown_host = view.nodes.label(self.args.host_label).codes[rows] == 0
-        in_zone = view.nodes.label(ZONE_LABEL).in_domain(on_node, rows)
-        levels: list[Scores | Counts | Mask] = [in_zone, on_node[rows], unknown_host]
-        if (revisions := shape.siblings.all_revisions) is not None:
-            levels.append(self._on_host(view.count(revisions), view, rows))
+        in_zone = view.nodes.label(ZONE_LABEL).in_domain(siblings, rows)
+        levels: list[Scores | Counts | Mask] = [in_zone, on_node, host_codes == 0]
+        if shape.siblings.all_revisions is not None:
+            revisions = view.count(shape.siblings.all_revisions)
+            levels.append(on_hosts(revisions, revisions[rows]) if np.count_nonzero(revisions != siblings) else on_host)
         folded = on_host
         for level in levels:
             # Twice the range, so that the last count on the host is clearly worth more than all that ranks below it.
-            if highest := float(level.max()):
-                folded = folded * (2 * highest + 1) + level
+            if top := highest(level):
+                folded = folded * (2 * top + 1) + level
         return folded
 
     def normalize(self, raw: Scores) -> Scores:
@@ -136,11 +145,6 @@ class PhysicalHostSpread(Filter[Requiring], Score[Spreading], Remark):
         where = f"host {hosts.values[code]}" if code else f"node {view.nodes.names[row]}"
         note = f"Shares {where} with another replica of {shape.siblings.name}. Other hosts have no replica, but {why}."
         return Notice("SharedHost", note, warning=True)
-
-    def _on_host(self, on_node: Counts, view: View, rows: Rows) -> Scores:
-        """A node with no host label is a host of its own."""
-        hosts = view.nodes.label(self.args.host_label)
-        return np.maximum(hosts.in_domain(on_node, rows), on_node[rows])
 
     @staticmethod
     def _half(siblings: Siblings, view: View) -> int:

@@ -85,7 +85,5 @@ class RunningTerms(Tracker):
             else:
                 for row, pods in by_row.items():
                     per_row[row] += weight * pods
-        total = np.zeros(len(rows))
-        for key, per_row in by_key.items():
-            total += nodes.label(key).in_domain(per_row, rows)
-        return total
+        totals = [nodes.label(key).in_domain(per_row, rows) for key, per_row in by_key.items()]
+        return sum(totals[1:], totals[0]) if totals else np.zeros(len(rows))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scheduler.framework import Identity, Mask, Rows, Scope, Scores, View
+from scheduler.framework.normalize import lowest
 from scheduler.framework.workloads import controller_of
 from scheduler.objects.affinity import NodeRules, SpreadConstraint
 from scheduler.objects.decoding import Labels, Value
@@ -48,10 +49,9 @@ class Constraint(Value, frozen=True):
 
     def fewest(self, per_domain: Scores, view: View) -> float:
         """The count in the emptiest eligible domain, or 0 if there are too few of those."""
-        codes = view.nodes.label(self.key).codes[self.eligibility.mask(view)]
-        if not len(codes) or (self.min_domains > 1 and np.count_nonzero(np.bincount(codes)) < self.min_domains):
-            return 0.0
-        return float(per_domain[codes].min())
+        nodes = np.bincount(view.nodes.label(self.key).codes[self.eligibility.mask(view)])
+        eligible = nodes.nonzero()[0]
+        return lowest(per_domain[eligible]) if len(eligible) >= self.min_domains else 0.0
 
 
 class Spreader(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from plugins.topology_spread.arguments import HARD, SOFT, SpreadArgs
 from plugins.topology_spread.constraints import Constraint, Spreader, deduced_selector, resolve
 from scheduler.framework import MAX_SCORE, Change, Filter, Objections, Reason, Rows, Score, Scores, Tier, View, Wake
+from scheduler.framework.normalize import highest, lowest
 from scheduler.framework.workloads import WORKLOAD_KINDS, controller_of, is_replica
 from scheduler.objects.kinds import POD
 from scheduler.objects.node import HOSTNAME_LABEL
@@ -66,31 +67,37 @@ class PodTopologySpread(Filter[Spreader], Score[SoftConstraints]):
 
     def score(self, shape: SoftConstraints, view: View, rows: Rows) -> Scores:
         """The more matching pods in a node's domains, the higher. Each counts for more when there are many domains."""
+        needed = shape.constraints[0].eligibility.keys
+        codes_by_key = {key: view.nodes.label(key).codes[rows] for key in {each.key for each in shape.constraints}}
+        has_key = {key: codes > 0 for key, codes in codes_by_key.items()}
         scored = np.ones(len(rows), dtype=np.bool_)
-        for key in shape.constraints[0].eligibility.keys:
-            scored &= view.nodes.label(key).codes[rows] > 0
+        for key in needed:
+            scored &= has_key[key]
         total = np.zeros(len(rows))
         for constraint in shape.constraints:
-            codes = view.nodes.label(constraint.key).codes[rows]
+            codes = codes_by_key[constraint.key]
             by_node = constraint.key == HOSTNAME_LABEL
             counts = view.count(constraint.pods)[rows] if by_node else constraint.per_domain(view)[codes]
             cost: Scores | float = constraint.max_skew - 1.0
-            if counts.any():
-                domains = np.count_nonzero(scored if by_node else np.bincount(codes.compress(scored)))
+            if highest(counts):
+                domains = np.count_nonzero(scored if by_node else np.bincount(codes[scored]))
                 cost = counts * math.log(domains + 2) + cost
-            np.add(total, cost, out=total, where=codes > 0)
+            np.add(total, cost, out=total, where=has_key[constraint.key])
         total = np.floor(total + 0.5)
-        total[~scored] = _UNSCORED
+        if needed:
+            total[~scored] = _UNSCORED
         return total
 
     def normalize(self, raw: Scores) -> Scores:
-        scored = raw != _UNSCORED
-        highest = raw.max()
-        if highest <= 0:
-            return np.where(scored, float(MAX_SCORE), 0.0)
-        lowest = raw.min(where=scored, initial=highest)
-        scores: Scores = np.floor(MAX_SCORE * (highest + lowest - raw) / highest) * scored
-        return scores
+        top, bottom = highest(raw), lowest(raw)
+        if bottom == _UNSCORED:
+            scores, scored = np.zeros(len(raw)), raw != _UNSCORED
+            if top != _UNSCORED:
+                scores[scored] = self.normalize(raw[scored])
+            return scores
+        if top == bottom:
+            return np.full(len(raw), float(MAX_SCORE))
+        return np.floor(MAX_SCORE * (top + bottom - raw) / top)
 
     def _constraints(self, spreader: Spreader, strength: str, view: View) -> tuple[Constraint, ...]:
         written = tuple(

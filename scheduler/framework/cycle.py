@@ -12,6 +12,7 @@ from scheduler.cluster.arrays import Mask, Rows, Scores
 from scheduler.cluster.cluster import Trial
 from scheduler.cluster.view import View
 from scheduler.framework.diagnosis import Diagnosis, Finding
+from scheduler.framework.normalize import highest
 from scheduler.framework.plugin import Filter, Plugin, Review, Score
 from scheduler.framework.profile import Profile
 from scheduler.framework.requests import Steps, settled
@@ -129,7 +130,7 @@ class Cycle:
             for bonus in bonuses if tier is Tier.PREFERENCES else ():
                 weighted.append(np.array([bonus.get(self.view.nodes.names[row], 0) for row in rows.tolist()]))
             total = sum(weighted[1:], weighted[0])
-            tied = total == total[total.argmax()]  # Twice as fast as `max`.
+            tied = total == highest(total)
             best = rows if np.count_nonzero(tied) == len(rows) else rows.compress(tied)
             yield TierScores(tier, rows, by_plugin, best)
             if len(best) == 1:
