@@ -1,6 +1,7 @@
 """The interface between the labeller and a platform, and how an implementation is found."""
 
 import os
+import re
 import ssl
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from scheduler.objects.errors import UserError
 
 ENTRY_POINT_GROUP = "ballast.host_providers"
 REQUEST_TIMEOUT_SECONDS = 30
+_HOST_AND_PORT = re.compile(r"(\[[^]]+\]|[^:]+)(:\d+)?")
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,11 @@ class Settings:
 
     def servers(self, variable: str) -> list[str]:
         """The `host[:port]` entries of a variable, which may be written as HTTPS addresses."""
-        servers = [item.removeprefix("https://") for item in self.require_list(variable)]
-        if any("://" in server or "@" in server for server in servers):
+        items = [item.removeprefix("https://") for item in self.require_list(variable)]
+        servers = [item.partition("/")[0] for item in items]
+        if any("://" in item or "@" in item for item in items) or not all(map(_HOST_AND_PORT.fullmatch, servers)):
             raise UserError(f"{variable} takes host[:port], with no user name, and always uses HTTPS")
-        return [server.partition("/")[0] for server in servers]
+        return servers
 
     def tls_context(self) -> ssl.SSLContext:
         try:

@@ -96,3 +96,9 @@ def test_an_untrusted_server_is_sent_nothing(connect, proxmox):
     with pytest.raises(UserError, match="CERTIFICATE_VERIFY_FAILED"):
         connect("proxmox", proxmox.environment, trusting=False).inventory()
     assert proxmox.requests == []
+
+
+@pytest.mark.parametrize("server", ["127.0.0.1:80o6", "http://127.0.0.1", "root@127.0.0.1"])
+def test_a_mistyped_address_is_refused(connect, proxmox, server):
+    with pytest.raises(UserError, match="PROXMOX_SERVER takes host"):
+        connect("proxmox", proxmox.environment | {"PROXMOX_SERVER": server})
