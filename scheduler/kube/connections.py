@@ -1,4 +1,4 @@
-"""A pool of HTTP connections. It is libcurl's, which takes a third of aiohttp's CPU time for a request."""
+"""A pool of HTTP connections. It is libcurl's, which takes under half of aiohttp's CPU time for a request."""
 
 import asyncio
 import contextlib
