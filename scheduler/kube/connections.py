@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import AsyncGenerator
 from http import HTTPStatus
 
@@ -10,7 +11,6 @@ import pycurl
 from scheduler.kube.errors import NoReplyError
 from scheduler.kube.transfer import NO_ANSWER, Fence, Message, Reply, Route, Transfer
 
-LONGEST_DEADLINE_SECONDS = 120.0
 MOST_IDLE = 128
 STREAM_BUFFER_BYTES = 2**18
 
@@ -19,26 +19,25 @@ class Connections:
     """Redirects are not followed. A request with no whole reply raises NoReplyError, which holds no credentials."""
 
     def __init__(self) -> None:
-        self._pool = _new_pool()
+        # Apart, or a stream would take over a request's connection, and with it HTTP/1.1.
+        self._for_requests, self._for_streams = _new_pool(), _new_pool()
         self._idle: list[Transfer] = []
-        self._retiring: dict[pycurl.AsyncCurlMulti, asyncio.Task[None]] = {}
+        self._timed_out_at: float | None = None
 
     async def close(self) -> None:
-        for task in self._retiring.values():
-            task.cancel()
-        for pool in (self._pool, *self._retiring):
-            await pool.aclose()
+        await self._for_requests.aclose()
+        await self._for_streams.aclose()
         while self._idle:
             self._idle.pop().curl.close()
 
     async def send(self, route: Route, message: Message, deadline: float, fence: Fence | None = None) -> Reply:
         """The fence is asked just as the request leaves."""
-        transfer, pool = self._transfer_for(route), self._pool
+        transfer, pool = self._transfer_for(route), self._for_requests
         try:
             transfer.prepare(message, deadline, fence)
-            await pool.add_handle(transfer.curl)
+            await self._start(transfer, pool)
         except pycurl.error as error:
-            failure = self._failure(transfer, pool, transfer.cause_of(error))
+            failure = transfer.held_back or self._failure(transfer, transfer.cause_of(error))
             _discard(transfer, pool)
             raise failure from None
         except BaseException:
@@ -53,7 +52,7 @@ class Connections:
 
     async def stream(self, route: Route, message: Message, silence: float) -> AsyncGenerator[Reply, None]:
         """A success in pieces as they arrive, the first of which may be empty. Any other reply comes whole."""
-        transfer, pool, news = Transfer(route), self._pool, asyncio.Event()
+        transfer, pool, news = Transfer(route), self._for_streams, asyncio.Event()
 
         def keep(chunk: bytes) -> None:
             transfer.chunks.append(chunk)
@@ -65,7 +64,7 @@ class Connections:
         transfer.curl.setopt(pycurl.HTTP_VERSION, pycurl.CURL_HTTP_VERSION_2TLS)
         transfer.curl.setopt(pycurl.BUFFERSIZE, STREAM_BUFFER_BYTES)
         transfer.prepare(message)
-        end, ended = pool.add_handle(transfer.curl), False
+        end, ended = self._start(transfer, pool), False
         end.add_done_callback(lambda _: news.set())
         try:
             while not ended:
@@ -79,9 +78,9 @@ class Connections:
             if transfer.status != HTTPStatus.OK:
                 yield transfer.take_reply()
         except TimeoutError:
-            raise self._failure(transfer, pool, NO_ANSWER) from None
+            raise self._failure(transfer, NO_ANSWER) from None
         except pycurl.error as error:
-            raise self._failure(transfer, pool, transfer.cause_of(error)) from None
+            raise self._failure(transfer, transfer.cause_of(error)) from None
         finally:
             end.cancel()
             _discard(transfer, pool)
@@ -93,22 +92,25 @@ class Connections:
             transfer.curl.close()
         return Transfer(route)
 
-    def _failure(self, transfer: Transfer, pool: pycurl.AsyncCurlMulti, cause: str) -> NoReplyError:
-        """When one connection has gone silent the others may have too, and each would cost a whole deadline."""
-        if cause == NO_ANSWER and pool is self._pool:
-            self._retiring[pool] = asyncio.create_task(self._close_later(pool))
-            self._pool = _new_pool()
-        return NoReplyError(cause, sent=transfer.sent)
+    def _start(self, transfer: Transfer, pool: pycurl.AsyncCurlMulti) -> asyncio.Future[pycurl.Curl]:
+        """When one connection has gone silent all the older ones may have, and each would cost a whole deadline."""
+        if self._timed_out_at is not None:
+            whole_seconds = int(time.monotonic() - self._timed_out_at)
+            transfer.curl.setopt(pycurl.FRESH_CONNECT, not whole_seconds)
+            transfer.curl.setopt(pycurl.MAXLIFETIME_CONN, whole_seconds)
+        return pool.add_handle(transfer.curl)
 
-    async def _close_later(self, pool: pycurl.AsyncCurlMulti) -> None:
-        await asyncio.sleep(LONGEST_DEADLINE_SECONDS)
-        del self._retiring[pool]
-        await pool.aclose()
+    def _failure(self, transfer: Transfer, cause: str) -> NoReplyError:
+        if cause == NO_ANSWER:
+            self._timed_out_at = time.monotonic()
+        return NoReplyError(cause, sent=transfer.sent)
 
 
 def _new_pool() -> pycurl.AsyncCurlMulti:
     pool = pycurl.AsyncCurlMulti()
     pool.setopt(pycurl.M_MAXCONNECTS, MOST_IDLE)
+    # A connection that is shared is never idle, so it would not be given up for its age.
+    pool.setopt(pycurl.M_PIPELINING, pycurl.PIPE_NOTHING)
     return pool
 
 

@@ -10,6 +10,7 @@ from yarl import URL
 
 from scheduler.kube.access import TlsPem, tls_context
 from scheduler.kube.errors import NotLeaderError
+from scheduler.objects.errors import UserError
 
 CONNECT_SECONDS = 5
 IDLE_SECONDS = 15
@@ -63,6 +64,7 @@ class Transfer:
         self.chunks: list[bytes] = []
         self.sent = False
         """Whether any of the request may have left."""
+        self.held_back: NotLeaderError | None = None
         self._is_read = False
         self._fence: Fence | None = None
         self.curl = pycurl.Curl()
@@ -78,12 +80,11 @@ class Transfer:
             # libcurl holds the certificate to the URL's host, and can be told to connect to another.
             real = URL(url, encoded=True)
             setopt(pycurl.CONNECT_TO, [f"::{real.host_subcomponent}:"])
-            url, headers = (
-                str(real.with_host(self.route.server_name)),
-                [*headers, ("Host", real.host_port_subcomponent or "")],
-            )
+            url = _with_host(real, self.route.server_name)
+            headers = [*headers, ("Host", real.host_port_subcomponent or "")]
         setopt(pycurl.URL, url.encode())
-        setopt(pycurl.HTTPHEADER, [f"{name}: {value}".encode() for name, value in headers])
+        # Without the last, a large body would wait for the server's leave, for up to a second.
+        setopt(pycurl.HTTPHEADER, [*(f"{name}: {value}".encode() for name, value in headers), b"Expect:"])
         if body is None:
             setopt(pycurl.HTTPGET, True)
         else:
@@ -115,21 +116,39 @@ class Transfer:
         try:
             if self._fence:
                 self._fence()
-        except NotLeaderError:
+        except NotLeaderError as error:
+            self.held_back = error
             return pycurl.PREREQFUNC_ABORT
         self.sent = True
         return pycurl.PREREQFUNC_OK
 
 
+def _with_host(url: URL, name: str) -> str:
+    try:
+        return str(url.with_host(name))
+    except ValueError:
+        raise UserError(f"the TLS server name {name!r} is not a host name") from None
+
+
 def _options(route: Route) -> dict[int, Any]:
-    return _tls_options(route.tls) | {
+    proxy = URL(route.proxy or "")
+    # As for kubectl, an HTTPS proxy is held to the same settings as the server.
+    tls = {
+        getattr(pycurl, prefix + name): value
+        for name, value in _tls_options(route.tls).items()
+        for prefix in ("", "PROXY_")
+    }
+    return tls | {
         pycurl.PROTOCOLS: pycurl.PROTO_HTTP | pycurl.PROTO_HTTPS,
         pycurl.PATH_AS_IS: True,
         # The API server takes the field manager's name from the agent.
         pycurl.USERAGENT: "ballast",
         # Empty ones keep libcurl from reading the environment.
-        pycurl.PROXY: (route.proxy or "").encode(),
+        pycurl.PROXY: str(proxy),
         pycurl.NOPROXY: "",
+        pycurl.PROXYPORT: proxy.port or 0,
+        # A resumed session would keep the identity that it began with.
+        pycurl.SSL_SESSIONID_CACHE: False,
         pycurl.CONNECTTIMEOUT: CONNECT_SECONDS,
         pycurl.MAXAGE_CONN: IDLE_SECONDS,
         pycurl.MAXFILESIZE_LARGE: route.max_reply_bytes,
@@ -139,20 +158,18 @@ def _options(route: Route) -> dict[int, Any]:
     }
 
 
-def _tls_options(tls: TlsPem) -> dict[int, Any]:
+def _tls_options(tls: TlsPem) -> dict[str, Any]:
     tls_context(tls)  # It says what is wrong with them, where libcurl would only fail to connect.
     system = ssl.get_default_verify_paths()
-    options: dict[int, Any] = {
-        pycurl.SSL_VERIFYPEER: tls.verify,
-        pycurl.SSL_VERIFYHOST: 2 if tls.verify else 0,
+    options: dict[str, Any] = {
+        "SSL_VERIFYPEER": tls.verify,
+        "SSL_VERIFYHOST": 2 if tls.verify else 0,
         # A given authority is the only one.
-        pycurl.CAINFO: None if tls.authority else system.cafile,
-        pycurl.CAPATH: None if tls.authority else system.capath,
-        # A resumed session would keep the identity that it began with.
-        pycurl.SSL_SESSIONID_CACHE: False,
+        "CAINFO": None if tls.authority else system.cafile,
+        "CAPATH": None if tls.authority else system.capath,
     }
     if tls.authority:
-        options[pycurl.CAINFO_BLOB] = tls.authority.encode()
+        options["CAINFO_BLOB"] = tls.authority.encode()
     if tls.certificate_and_key:
-        options[pycurl.SSLCERT_BLOB] = options[pycurl.SSLKEY_BLOB] = tls.certificate_and_key.encode()
+        options["SSLCERT_BLOB"] = options["SSLKEY_BLOB"] = tls.certificate_and_key.encode()
     return options

@@ -11,7 +11,7 @@ from scheduler.framework import requests
 from scheduler.kube.access import TlsPem
 from scheduler.kube.client import JSON
 from scheduler.kube.connections import Connections
-from scheduler.kube.transfer import INVALID_URL, Fence, Message, Route
+from scheduler.kube.transfer import INVALID_URL, NO_ANSWER, Fence, Message, Route
 from scheduler.objects.errors import UserError
 
 IN_FLIGHT = 64
@@ -31,11 +31,11 @@ class HttpCalls:
 
     async def send(self, call: requests.HttpCall, fence: Fence | None) -> requests.Response:
         try:
-            async with self._turns:
-                if fence:
-                    fence()
+            async with asyncio.timeout(call.timeout), self._turns:
                 route = Route(_tls(call.tls), call.tls.server_name, max_reply_bytes=MAX_REPLY_BYTES)
                 reply = await self._connections.send(route, _message(call), call.timeout, fence)
+        except TimeoutError:
+            raise requests.CallError(NO_ANSWER) from None
         except (OSError, ValueError, UserError) as error:
             raise requests.CallError(str(error)) from None
         return requests.Response(reply.status, reply.body)

@@ -81,12 +81,14 @@ async def test_a_refused_connection_is_a_clear_failure(cluster):
     assert not raised.value.unclear
 
 
-async def test_one_timeout_discards_all_the_connections_that_went_silent(client, proxy):
+@pytest.mark.parametrize("pause", [0, 1.1])
+async def test_one_timeout_discards_all_the_connections_that_went_silent(client, proxy, pause):
     await asyncio.gather(*(client.request("GET", DEFAULT) for _ in range(5)))
     proxy.silence()
     with pytest.raises(NoReplyError, match="no answer in time"):
         await client.request("GET", DEFAULT, deadline=0.2)
-    assert await client.request("GET", DEFAULT)
+    await asyncio.sleep(pause)
+    assert all(await asyncio.gather(*(client.request("GET", DEFAULT) for _ in range(5))))
 
 
 async def test_the_fence_is_asked_again_once_connected_and_does_not_stop_reads(client, cluster):
@@ -98,10 +100,9 @@ async def test_the_fence_is_asked_again_once_connected_and_does_not_stop_reads(c
         return answers.pop()
 
     client.fence = fence
-    with pytest.raises(NoReplyError):
-        await client.request("POST", NODE.path(), node("n1"))
-    with pytest.raises(NotLeaderError):
-        await client.request("POST", NODE.path(), node("n1"))
+    for _ in range(2):
+        with pytest.raises(NotLeaderError):
+            await client.request("POST", NODE.path(), node("n1"))
     assert (await list_objects(client, NODE)).objects == []
 
 

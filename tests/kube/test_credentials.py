@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import json
+import ssl
 import subprocess
 import sys
 import tempfile
@@ -235,8 +236,11 @@ async def test_a_server_on_this_machine_is_not_reached_through_the_environments_
     assert await user_of(control_plane.kubeconfig) == "admin"
 
 
-async def test_proxy_url_is_used(control_plane):
+@pytest.mark.parametrize("scheme", ["http", "https"])
+async def test_proxy_url_is_used(control_plane, scheme):
     tunnels = []
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(control_plane.certificate_file, control_plane.key_file)
 
     async def pipe(reader, writer):
         while data := await reader.read(2**16):
@@ -249,8 +253,8 @@ async def test_proxy_url_is_used(control_plane):
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer), return_exceptions=True)
 
-    async with await asyncio.start_server(tunnel, "127.0.0.1") as proxy:
-        url = f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
+    async with await asyncio.start_server(tunnel, "127.0.0.1", ssl=tls if scheme == "https" else None) as proxy:
+        url = f"{scheme}://me@work:a b@127.0.0.1:{proxy.sockets[0].getsockname()[1]}"
         assert await user_of(edited(control_plane.user_kubeconfig("ada"), **{"proxy-url": url})) == "ada"
     assert tunnels == [[b"CONNECT", f"127.0.0.1:{control_plane.port}".encode()]]
 
@@ -282,6 +286,7 @@ LOCAL = "server: 'https://127.0.0.1:1'"
         ("current-context: gone", "no context named 'gone'"),
         (one_context("{}"), "missing required field `server`"),
         (one_context(f"{{{LOCAL}, insecure-skip-tls-verify: 'false'}}"), "Expected `bool`"),
+        (one_context(f"{{{LOCAL}, tls-server-name: 'api.test:443'}}"), "not a host name"),
         (one_context("{server: 'ftp://127.0.0.1'}"), "not an http"),
         (one_context(f"{{{LOCAL}, proxy-url: 'socks5://me:s3cret@127.0.0.1:1'}}"), "proxy's address"),
         (one_context(f"{{{LOCAL}, certificate-authority: nowhere.crt}}"), "nowhere.crt"),
