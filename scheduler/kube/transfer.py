@@ -107,6 +107,8 @@ class Transfer:
         code, text = cast(tuple[int, str], error.args)
         if code == pycurl.E_COULDNT_CONNECT and (number := self.curl.getinfo(pycurl.OS_ERRNO)):
             return os.strerror(number).lower()
+        if code == pycurl.E_PEER_FAILED_VERIFICATION:
+            return f"certificate verify failed: {text}"
         return _CAUSES.get(code) or text
 
     def _before_sending(self, *_addresses: object) -> int:
