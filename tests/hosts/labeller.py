@@ -57,6 +57,7 @@ def may_patch_nodes(cluster):
 def replace_text(path, text):
     """In one step, as the kubelet does in a volume."""
     draft = path.with_suffix(".new")
+    draft.touch(mode=0o600)
     draft.write_text(text)
     draft.replace(path)
 
