@@ -85,7 +85,6 @@ class ApiClient:
         """
         data = None if body is None else msgspec.json.encode(body)
         fence = None if method == "GET" else self.fence
-        verb, resource = describe(method, path)
         parameters = _parameters(*query.items()) if query else ""
         while True:
             tries -= 1
@@ -94,16 +93,11 @@ class ApiClient:
             # The server is given the same deadline, so that a write cannot land long after we gave up on it.
             message = _message(access, method, f"{path}?timeout={seconds:.1f}s{parameters}", content_type, data)
             try:
-                reply = await self._connections.send(_route(access), message, seconds, fence)
-            except NoReplyError as error:
-                raise self._unanswered(error, access, verb, resource) from None
-            self._observe(verb, resource, str(reply.status))
-            if reply.status < HTTPStatus.MULTIPLE_CHOICES:
-                return reply.status, reply.body
-            refusal = await self._refusal(reply, access, f"{verb} {resource}")
-            if tries <= 0 or not refusal.retry_after or refusal.unclear:
-                raise refusal
-            await asyncio.sleep(refusal.retry_after)
+                return await self._send(access, message, seconds, fence, *describe(method, path))
+            except StatusError as error:
+                if tries <= 0 or not error.retry_after or error.unclear:
+                    raise
+                await asyncio.sleep(error.retry_after)
 
     async def watch(self, path: str, query: Mapping[str, str], silence: float) -> AsyncGenerator[list[bytes], None]:
         """Whole lines of any length as they arrive, after one empty batch that says the watch is open."""
@@ -127,6 +121,18 @@ class ApiClient:
                     piece = await anext(pieces, None)
         except NoReplyError as error:
             raise self._unanswered(error, access, "watch", resource) from None
+
+    async def _send(
+        self, access: Access, message: Message, deadline: float, fence: Fence | None, verb: str, resource: str
+    ) -> tuple[int, bytes]:
+        try:
+            reply = await self._connections.send(_route(access), message, deadline, fence)
+        except NoReplyError as error:
+            raise self._unanswered(error, access, verb, resource) from None
+        self._observe(verb, resource, str(reply.status))
+        if reply.status >= HTTPStatus.MULTIPLE_CHOICES:
+            raise await self._refusal(reply, access, f"{verb} {resource}")
+        return reply.status, reply.body
 
     def _unanswered(self, error: NoReplyError, access: Access, verb: str, resource: str) -> NoReplyError:
         self._observe(verb, resource, "error")

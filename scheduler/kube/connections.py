@@ -37,9 +37,9 @@ class Connections:
             transfer.prepare(message, deadline, fence)
             await self._start(transfer, pool)
         except pycurl.error as error:
-            failure = transfer.held_back or self._failure(transfer, transfer.cause_of(error))
+            cause = transfer.cause_of(error)
             _discard(transfer, pool)
-            raise failure from None
+            raise transfer.held_back or self._failure(transfer, cause) from None
         except BaseException:
             _discard(transfer, pool)
             raise
