@@ -19,6 +19,7 @@ T = TypeVar("T", bound=Identified)
 PAGE_SIZE = 1000
 PAGE_DEADLINE_SECONDS = 60.0
 FRESH_STARTS = 3
+TURNS_TO_SEND = 2
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +106,8 @@ async def pages(client: ApiClient, path: str, query: Mapping[str, str]) -> Async
     while page.metadata.next_page:
         following = asyncio.create_task(fetch(page.metadata.next_page))
         try:
-            await asyncio.sleep(0)  # lets the request leave before the caller takes the processor
+            for _ in range(TURNS_TO_SEND):  # lets the request leave before the caller takes the processor
+                await asyncio.sleep(0)
             yield page
             page = await following
         finally:
