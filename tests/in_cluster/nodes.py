@@ -31,6 +31,8 @@ KUBELET = {
     "enforceNodeAllocatable": [],
     "evictionHard": {"memory.available": "1Mi"},
     "failSwapOn": False,
+    # Without a cgroup for each pod, the kubelet panics if it ever believes that a pod needs resizing.
+    "featureGates": {"InPlacePodVerticalScaling": False},
     "healthzPort": 0,
     "imageGCHighThresholdPercent": 100,
     "makeIPTablesUtilChains": False,
