@@ -58,6 +58,8 @@ class Lease:
 
     def __init__(self, client: ApiClient, settings: LeaseSettings) -> None:
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(8)}"
+        self.claimed = False
+        """Whether the Lease may be ours. A write can take it although its reply never comes."""
         self._client = client
         self._settings = settings
         self._collection = f"/apis/coordination.k8s.io/v1/namespaces/{quote(settings.namespace, safe='')}/leases"
@@ -111,7 +113,7 @@ class Lease:
                 pause = max(self._settings.retry_period / LOOKS_PER_RETRY_PERIOD, error.retry_after)
 
     async def release(self, pod_version: str) -> None:
-        """Let another lead at once. Call it only when no write of ours can still land, and `keep` has stopped."""
+        """Let another lead at once. Only if `claimed`, no write of ours can still land, and `keep` has stopped."""
         annotations = self._record.metadata.get("annotations", {}) | ({POD_VERSION: pod_version} if pod_version else {})
         self._renewed_at = -math.inf
         try:
@@ -127,6 +129,7 @@ class Lease:
         annotations = dict(self._record.metadata.get("annotations", {}))
         pod_version = str(annotations.pop(POD_VERSION, ""))
         now, seconds = micro_time(), math.ceil(self._settings.duration)
+        self.claimed = True
         await self._write(annotations, _Spec(self.identity, seconds, now, now, spec.lease_transitions + 1))
         return "" if spec.holder_identity else pod_version
 
@@ -156,6 +159,7 @@ class Lease:
             taken = record.spec.holder_identity not in ("", self.identity)
             self._free_at = _now() + record.spec.lease_duration_seconds if taken else 0.0
         self._record = record
+        self.claimed = record.spec.holder_identity == self.identity
 
     async def _write(self, annotations: dict[str, str] | None, spec: _Spec) -> None:
         record = _Record(self._record.metadata | {"annotations": annotations}, spec)

@@ -63,8 +63,9 @@ class Replica:
         self._metrics.leader.set(0)
         if self._guard:
             self._guard.stop_publishing()
-        if self._lease and self._renewing:
+        if self._renewing:
             self._renewing.cancel()
+        if self._lease and self._lease.claimed:
             if settled:
                 await self._hand_over(self._lease)
             else:

@@ -123,6 +123,20 @@ def test_sigterm_finishes_the_bindings_in_flight_and_only_then_hands_over(cluste
     assert json.loads(proxy.seen(BINDING)[0].body)["metadata"]["annotations"] == {"ballast/leader-epoch": "1"}
 
 
+def test_sigterm_gives_up_a_lease_that_was_taken_but_not_yet_confirmed(cluster, proxy, start_ballast):
+    def holders():
+        return [lease["spec"].get("holderIdentity") for lease in cluster.list("Lease", NAMESPACE)]
+
+    reply = proxy.stall(r"POST \S+/leases")
+    ballast = start_ballast(LONG_LEASE, server=proxy.url)
+    wait_for(lambda: any(holders()), "the lease to be taken")
+    ballast.send(signal.SIGTERM)
+    wait_for(lambda: "Stopping" in ballast.log(), "Ballast to stop")
+    reply.end()
+    assert ballast.wait() == 0
+    assert holders() == [None]
+
+
 def test_watches_writes_and_the_lease_all_outlive_a_rotated_token(cluster, proxy, start_ballast, tmp_path):
     def rotate(name):
         """As the kubelet does: a new file, and a link that is swapped."""

@@ -45,6 +45,19 @@ async def test_a_release_hands_over_the_pod_version_once_and_raises_the_epoch(di
     assert [first.epoch, second.epoch, third.epoch] == [1, 2, 3]
 
 
+async def test_a_candidate_that_lost_has_no_claim_to_give_up(direct, client, proxy):
+    leader, standby = Lease(direct, PATIENT), Lease(client, PATIENT)
+    late = proxy.hold("POST")
+    taking = asyncio.create_task(standby.acquire())
+    await until(lambda: late.hits)
+    assert standby.claimed
+    await leader.acquire()
+    late.end()
+    await until(lambda: not standby.claimed)
+    assert taking.cancel()
+    assert leader.claimed
+
+
 async def test_a_leader_that_cannot_renew_is_fenced_before_another_leads(client, direct, proxy):
     leader, standby = Lease(client, HASTY), Lease(direct, HASTY)
     await leader.acquire()
