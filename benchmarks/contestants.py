@@ -1,6 +1,7 @@
 """The programs that are compared. All answer to the name `ballast`, so all get the very same pods."""
 
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +37,8 @@ CEILINGS = (
 
 
 def cpu_seconds(*processes: Process) -> float:
-    return sum(sum(psutil.Process(process.pid).cpu_times()[:2]) for process in processes)
+    """By Linux's clock for each process, as `clock_getcpuclockid` numbers them. psutil counts in steps of 10 ms."""
+    return sum(time.clock_gettime(~process.pid << 3 | 2) for process in processes)
 
 
 def resident_megabytes(process: Process) -> float:

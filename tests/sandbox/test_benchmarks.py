@@ -21,7 +21,7 @@ def test_the_demo_shows_that_no_host_loss_hurts_a_service_that_ballast_placed():
 
 def test_the_benchmark_measures_both_schedulers_and_the_ceiling(tmp_path):
     file = tmp_path / "results.json"
-    output_of("benchmarks", "plain", "--nodes=10", "--pods=40", f"--json={file}")
+    output_of("benchmarks", "plain", "--nodes=10", "--pods=500", f"--json={file}")
     results = json.loads(file.read_text())["results"]
     assert {key: set(runs) for key, runs in results.items()} == {
         "ceiling": {"without Events", "with Events"},
