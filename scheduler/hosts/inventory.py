@@ -37,6 +37,8 @@ class Match:
 
     host: str | None
     how: str
+    ambiguous: bool = False
+    """Whether machines on different hosts match."""
 
 
 NOT_LISTED = Match(None, "not in the inventory")
@@ -122,7 +124,7 @@ class Machines(Inventory):
 
 def _match(machines: list[Machine], how: str) -> Match:
     if len({machine.host or None for machine in machines}) > 1:
-        return Match(None, f"{len(machines)} machines match by {how}")
+        return Match(None, f"{len(machines)} machines match by {how}", ambiguous=True)
     host = machines[0].host
     return Match(host, how) if host else Match(None, f"found by {how}, but its host is not revealed")
 

@@ -37,6 +37,7 @@ class Reconciler:
         self._metrics = metrics
         self._nodes: dict[str, Node] = {}  # By UID: kopf keeps no order between two Nodes of one name.
         self._inventory: Inventory | None = None
+        self._last_complete: Inventory | None = None
         self._read_at = self._complete_at = time.monotonic()
         self._trouble = ""
         self._round_wanted = asyncio.Event()
@@ -50,7 +51,13 @@ class Reconciler:
     def locate(self, node: Node) -> Match:
         """From memory. The match's host is a label value."""
         match = self._inventory.locate(node) if self._inventory else NOT_LISTED
-        return Match(label_value(match.host), match.how) if match.host else match
+        if not match.host:
+            return match
+        # Of a machine and its clone, a partial inventory may show only the wrong one.
+        complete = self._last_complete
+        if complete and complete is not self._inventory and (earlier := complete.locate(node)).ambiguous:
+            return earlier
+        return Match(label_value(match.host), match.how)
 
     def _state(self, node: Node) -> str:
         if not (current := node.labels.get(self.label)):
@@ -110,7 +117,7 @@ class Reconciler:
         if problems := self._inventory.problems:
             self._report("; ".join(problems[:5]) + (f"; and {len(problems) - 5} more" if problems[5:] else ""))
         else:
-            self._complete_at = self._read_at
+            self._last_complete, self._complete_at = self._inventory, self._read_at
             if self._trouble:
                 log.info("The inventory is complete again.")
             self._trouble = ""

@@ -86,6 +86,21 @@ def test_no_label_is_lost_to_a_partial_empty_or_failed_inventory(cluster, start_
     wait_for_hosts(cluster, {"a": "pve-3", "b": "pve-2"})
 
 
+def test_a_node_is_not_matched_to_its_clone_while_its_own_machine_cannot_be_read(cluster, start_labeller, proxmox):
+    proxmox.add(102, "a", "pve-3")
+    cluster.create_many([node("a", host="pve-1"), node("b")])
+    labeller = start_labeller(*proxmox.flags, "--interval=0.1", environment=proxmox.environment)
+    wait_for_hosts(cluster, {"a": "pve-1", "b": "pve-2"})
+    proxmox.unreadable.add(100)
+    proxmox.add(100, "a", "pve-1", uptime=1)  # After a restart, its UUID must be read again.
+    proxmox.add(101, "b", "pve-3")
+    labeller.wait_for_rounds(3)
+    wait_for_hosts(cluster, {"a": "pve-1", "b": "pve-3"})
+
+    proxmox.add(100, "a", "pve-1", status="stopped")
+    wait_for_hosts(cluster, {"a": "pve-3", "b": "pve-3"})
+
+
 def test_another_tools_label_is_copied_and_followed_across_an_api_server_restart(cluster, start_labeller):
     cluster.create_many([node("a", labels={"rack": "r1"}), node("b")])
     start_labeller("--provider=label", "--source-label=rack", "--interval=3600")

@@ -39,7 +39,7 @@ def test_a_namesake_is_not_taken_for_the_node(node):
 
 def test_clones_on_different_hosts_leave_the_host_unknown():
     assert locate(Node("web", "", UUID), MACHINE, Machine("esx-2", uuid=UUID)) == Match(
-        None, "2 machines match by UUID"
+        None, "2 machines match by UUID", ambiguous=True
     )
 
 
