@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import typer
+import urllib3
 
 from scheduler.sandbox.ballast import Ballast
+from scheduler.sandbox.client import ApiError
 from scheduler.sandbox.control_plane import Sandbox
 from scheduler.sandbox.manifests import Manifest, node, pod
 from scheduler.sandbox.outcome import overfull_nodes
@@ -121,7 +123,10 @@ def killing_the_api_server(sandbox: Sandbox, nodes: int) -> Ending:
     guarded(sandbox).start(wait=False)
     for _ in range(3):
         _wait_for_mid_burst(sandbox, nodes)
-        sandbox.apiserver.restart()
+        # It takes Bindings before it says that it is ready, and the burst could be over by then.
+        sandbox.apiserver.restart(wait=False)
+        wait_for(lambda: _version(sandbox), "the API server to answer", interval=0.01)
+    sandbox.apiserver.wait_until_ready()
     return _ending(sandbox)
 
 
@@ -139,17 +144,17 @@ def freezing_the_leader(sandbox: Sandbox, nodes: int) -> Ending:
 
 def _wait_for_mid_burst(sandbox: Sandbox, nodes: int) -> None:
     """Each Binding moves the store's version on."""
-
-    def version() -> int:
-        return int(sandbox.request("GET", "/api/v1/namespaces", limit=1)["metadata"]["resourceVersion"])
-
-    def is_due() -> bool:
-        return version() >= wanted
-
-    wanted = version() + nodes
-    wait_for(is_due, "the burst to be under way", interval=0.01)
+    wanted = _version(sandbox) + nodes
+    wait_for(lambda: _version(sandbox) >= wanted, "the burst to be under way", interval=0.01)
     if not _unbound(sandbox, limit=1):
         raise typer.BadParameter("the burst was over before the fault: give more nodes")
+
+
+def _version(sandbox: Sandbox) -> int:
+    """The store's version, or 0 while the API server is starting."""
+    with contextlib.suppress(ApiError, urllib3.exceptions.HTTPError):
+        return int(sandbox.request("GET", "/api/v1/namespaces", limit=1)["metadata"]["resourceVersion"])
+    return 0
 
 
 def _unbound(sandbox: Sandbox, limit: int | None = None) -> int:
