@@ -42,12 +42,16 @@ def test_interleaved_gangs_take_turns_and_a_hopeless_one_blocks_nobody(cluster, 
     for n in range(3):
         cluster.create(member("a", n))
         cluster.create(member("b", n))
-    waiting = [f"b-{n}" for n in range(3)] + [f"huge-{n}" for n in range(5)]
+    # If Ballast sees both last members at once, either gang may be tried first.
+    gangs = [[f"{name}-{n}" for n in range(3)] for name in "ab"]
+    wait_for(lambda: bound(cluster) in gangs, "the first gang")
+    first, second = gangs if bound(cluster) == gangs[0] else reversed(gangs)
+    waiting = second + [f"huge-{n}" for n in range(5)]
     wait_for(lambda: all(reason(cluster, name) == "Unschedulable" for name in waiting), "members to be marked")
-    wait_for(lambda: bound(cluster) == ["a-0", "a-1", "a-2"], "the first gang")
-    for n in range(3):
-        cluster.delete("Pod", f"a-{n}")
-    wait_for(lambda: bound(cluster) == ["b-0", "b-1", "b-2"], "the second gang")
+    assert bound(cluster) == first
+    for name in first:
+        cluster.delete("Pod", name)
+    wait_for(lambda: bound(cluster) == second, "the second gang")
 
 
 def test_nothing_binds_until_every_member_can(cluster, start_ballast):
