@@ -11,7 +11,7 @@ from scheduler.sandbox.waiting import wait_for
 from tests.faults.checks import assert_no_node_is_overfull, election, let_ballast_look, wait_for_metric
 from tests.faults.proxy import BINDING, LEASE, list_of, watch_of
 from tests.support.chart import NAMESPACE, SERVICE_ACCOUNT
-from tests.support.pods import placements, wait_until_all_bound, wait_until_bound, wait_until_unschedulable
+from tests.support.pods import placements, pod_events, wait_until_all_bound, wait_until_bound, wait_until_unschedulable
 
 NODES, PODS_PER_NODE = 50, 8
 SHORT_LEASE = election(leaseDuration="6s", renewDeadline="4s", retryPeriod="500ms")
@@ -117,7 +117,7 @@ def test_sigterm_finishes_the_bindings_in_flight_and_only_then_hands_over(cluste
     binding.end()
     assert leader.wait() == 0
     assert placements(cluster) == {"p": "n1"}
-    assert [event["reason"] for event in cluster.list("Event", "default")][-1] == "Scheduled"
+    assert [event["reason"] for event in pod_events(cluster)][-1] == "Scheduled"
     wait_for_metric(standby, "ballast_leader")
     assert standby.metric("ballast_api_requests_total", verb="list", resource="pods") == 1
     assert json.loads(proxy.seen(BINDING)[0].body)["metadata"]["annotations"] == {"ballast/leader-epoch": "1"}

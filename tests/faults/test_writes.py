@@ -8,6 +8,7 @@ from tests.faults.checks import assert_no_node_is_overfull, let_ballast_look, wa
 from tests.faults.proxy import BINDING, EVENT, STATUS, watch_of
 from tests.support.pods import (
     placements,
+    pod_events,
     wait_for_event,
     wait_until_all_bound,
     wait_until_bound,
@@ -127,7 +128,7 @@ def test_a_condition_and_an_event_survive_errors_and_are_written_once(cluster, p
     cluster.create(pod("p"))
     assert wait_until_unschedulable(cluster, "p")["reason"] == "Unschedulable"
     wait_for(lambda: [each.status for each in proxy.seen(EVENT)] == [201, 409], "the Event to be sent again")
-    assert len(cluster.list("Event", "default")) == 1
+    assert len(pod_events(cluster)) == 1
     assert proxied.metric("ballast_events_dropped_total") == 0
 
 

@@ -10,6 +10,7 @@ from scheduler.objects.pod import Waiting
 from scheduler.sandbox.manifests import pod
 from scheduler.service import reports as reports_module
 from scheduler.service.reports import Reports
+from tests.support.pods import pod_events
 
 NO_ROOM = Notice("FailedScheduling", "no room", warning=True)
 
@@ -56,11 +57,11 @@ async def test_a_repeated_warning_is_one_event_with_a_count_even_after_it_expire
     again = announcement(POD.convert(cluster.create(pod("p"))))
     await report(again)
     await report(again, again)
-    [event] = cluster.list("Event", "default")
+    [event] = pod_events(cluster)
     assert (event["type"], event["series"]["count"]) == ("Warning", 3)
     cluster.delete("Event", event["metadata"]["name"])
     await report(again)
-    assert [each["series"]["count"] for each in cluster.list("Event", "default")] == [4]
+    assert [each["series"]["count"] for each in pod_events(cluster)] == [4]
 
 
 async def test_the_warnings_of_a_pod_that_is_gone_are_not_remembered(cluster, report):
@@ -68,17 +69,17 @@ async def test_the_warnings_of_a_pod_that_is_gone_are_not_remembered(cluster, re
     await report(warned)
     report.reports.forget_pod(warned.pod.uid)
     await report(warned)
-    assert [each.get("series") for each in cluster.list("Event", "default")] == [None, None]
+    assert [each.get("series") for each in pod_events(cluster)] == [None, None]
 
 
 async def test_the_longest_name_and_an_unruly_note_still_make_an_event(cluster, report):
     longest = POD.convert(cluster.create(pod("a" * 229 + "--" + "b" * 22)))
     assert await report(announcement(longest, Notice("Odd", "\x1b[2J" + "é" * 5000))) == 0
-    [event] = cluster.list("Event", "default")
+    [event] = pod_events(cluster)
     assert event["message"].startswith("\\x1b[2Jé")
 
 
 async def test_events_beyond_the_queues_bound_are_dropped_and_counted(cluster, report, monkeypatch):
     monkeypatch.setattr(reports_module, "MAX_QUEUED_EVENTS", 3)
     assert await report(*(announcement(POD.convert(pod(f"p{n}"))) for n in range(5))) == 2
-    assert len(cluster.list("Event", "default")) == 3
+    assert len(pod_events(cluster)) == 3

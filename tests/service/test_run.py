@@ -14,7 +14,13 @@ from scheduler.sandbox.manifests import node, pod
 from scheduler.sandbox.processes import free_port
 from scheduler.sandbox.waiting import wait_for
 from tests.faults.checks import wait_for_metric
-from tests.support.pods import wait_for_event, wait_until_all_bound, wait_until_bound, wait_until_unschedulable
+from tests.support.pods import (
+    pod_events,
+    wait_for_event,
+    wait_until_all_bound,
+    wait_until_bound,
+    wait_until_unschedulable,
+)
 
 METRICS_PAGE = Path(__file__).parents[2] / "docs/metrics.md"
 
@@ -95,7 +101,7 @@ def test_every_pod_of_a_burst_gets_its_event(cluster, start_ballast):
     ballast = start_ballast()
     wait_until_all_bound(cluster)
     wait_for_metric(ballast, "ballast_api_requests_total", 2000, resource="events", code="201")
-    assert len({event["involvedObject"]["name"] for event in cluster.list("Event", "default")}) == 2000
+    assert len({event["involvedObject"]["name"] for event in pod_events(cluster)}) == 2000
     assert ballast.metric("ballast_api_requests_total", resource="pods/binding") == 2000
 
 

@@ -45,3 +45,8 @@ def wait_until_nominated(cluster, name):
 def victims(cluster):
     """The names of the pods that are terminating."""
     return sorted(pod["metadata"]["name"] for pod in cluster.list("Pod") if "deletionTimestamp" in pod["metadata"])
+
+
+def pod_events(cluster):
+    """As it starts, the API server sometimes writes an Event about its own Service."""
+    return cluster.list("Event", "default", fields="involvedObject.kind=Pod")
